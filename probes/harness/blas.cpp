@@ -32,11 +32,7 @@ const Api& api() {
   return loaded;
 }
 
-void check_status(int status, const std::string& call) {
-  if (status == 0) return;
-  if (status == kAllocationFailed) throw Failure(ProbeExit::Refused, call + " ran out of memory");
-  throw Failure(ProbeExit::Failed, call + " failed with status " + std::to_string(status));
-}
+constexpr StatusCheck check_status{kAllocationFailed};
 
 }  // namespace
 

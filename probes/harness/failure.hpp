@@ -29,4 +29,15 @@ inline void check(cudaError_t error, const char* file = __builtin_FILE(),
                     std::to_string(line));
 }
 
+/// The same for a library's calls, which return 0 or a status of that library's own.
+struct StatusCheck {
+  int out_of_memory;
+
+  void operator()(int status, const std::string& call) const {
+    if (status == 0) return;
+    if (status == out_of_memory) throw Failure(ProbeExit::Refused, call + " ran out of memory");
+    throw Failure(ProbeExit::Failed, call + " failed with status " + std::to_string(status));
+  }
+};
+
 }  // namespace gpudiag::probes
