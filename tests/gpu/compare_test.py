@@ -7,24 +7,16 @@ raise no alarm either. PROGRAM is compare_steps.cu, built; FOLDER keeps the repo
 """
 
 import json
-import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-SKIPPED = 77
+from machine import compile_program, skip_without_gpu
+
 ROUNDS = 10
 # What the comparison must blame for each slower version.
 SLOWER = {"more-work": {"kernels"}, "stalls": {"host", "synchronizing", "pause"}}
-
-
-def build(folder):
-    nvcc = shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
-    source = Path(__file__).with_name("compare_steps.cu")
-    program = folder / "compare_steps"
-    subprocess.run([nvcc, "-O2", "-std=c++17", "-arch=native", source, "-o", program], check=True)
-    return program
 
 
 class Bench:
@@ -52,10 +44,10 @@ class Bench:
 
 
 def main(gpudiag, program=None, folder=None):
-    if subprocess.run([gpudiag, "doctor"]).returncode != 0:
-        return SKIPPED
+    skip_without_gpu()
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(gpudiag, program or build(Path(scratch)), Path(folder or scratch))
+        program = program or compile_program("compare_steps", scratch)
+        bench = Bench(gpudiag, program, Path(folder or scratch))
         base = bench.record("base", 0)
         for number in range(1, ROUNDS + 1):
             previous, base = base, bench.record("base", number)

@@ -5,21 +5,14 @@ Exits 77 without a GPU or nvcc, or where the driver does not offer counters.
 """
 
 import json
-import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-SKIPPED = 77
-NO_GPU = 3
-PROGRAM = Path(__file__).parent / "programs/counted_kernels.cu"
+from machine import compile_program, skip, skip_without_gpu
+
 NOT_OFFERED = ("administrators", "does not offer", "CUDA 12.6 or later")
-
-
-def skip(reason):
-    print(f"skipped: {reason}")
-    sys.exit(SKIPPED)
 
 
 def report_of(gpudiag, folder, command, *arguments):
@@ -27,8 +20,6 @@ def report_of(gpudiag, folder, command, *arguments):
     ended = subprocess.run(
         [gpudiag, command, "--json", file, *arguments], capture_output=True, text=True
     )
-    if ended.returncode == NO_GPU:
-        skip(ended.stderr.strip())
     assert ended.returncode == 0, ended.stderr
     return json.loads(file.read_text()), ended.stdout
 
@@ -61,10 +52,7 @@ def check_scenario(gpudiag, folder):
 
 
 def check_plain_program(gpudiag, folder):
-    if shutil.which("nvcc") is None:
-        skip("nvcc was not found")
-    program, saved = folder / "counted_kernels", folder / "saved.gpudiag"
-    subprocess.run(["nvcc", "-arch=native", "-o", program, PROGRAM], check=True)
+    program, saved = compile_program("counted_kernels", folder), folder / "saved.gpudiag"
 
     def findings_for(kind):
         report, output = report_of(
@@ -89,6 +77,7 @@ def check_plain_program(gpudiag, folder):
 def main():
     if len(sys.argv) != 2:
         sys.exit(__doc__)
+    skip_without_gpu()
     with tempfile.TemporaryDirectory() as scratch:
         check_scenario(sys.argv[1], Path(scratch))
         check_plain_program(sys.argv[1], Path(scratch))
