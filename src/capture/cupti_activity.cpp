@@ -9,6 +9,7 @@
 #include "capture/cupti_library.hpp"
 #include "capture/real_clock.hpp"
 #include "capture/recorder.hpp"
+#include "capture/spare_buffers.hpp"
 
 namespace gpudiag::capture {
 namespace {
@@ -36,6 +37,7 @@ struct Buffer {
 std::atomic<Buffer*> completed;
 std::atomic<std::size_t> waiting_bytes;
 std::atomic<int> buffers_with_cupti;
+constinit SpareBuffers spare_buffers;
 thread_local bool requested_buffer = false;
 
 void CUPTIAPI on_request(std::uint8_t** bytes, std::size_t* size, std::size_t* max_records) {
@@ -44,7 +46,8 @@ void CUPTIAPI on_request(std::uint8_t** bytes, std::size_t* size, std::size_t* m
   requested_buffer = true;
 
   // Plain malloc: if another client replaces these callbacks, it will free what it is handed.
-  *bytes = static_cast<std::uint8_t*>(std::malloc(next_size));
+  *bytes = spare_buffers.take(next_size);
+  if (*bytes == nullptr) *bytes = static_cast<std::uint8_t*>(std::malloc(next_size));
   *size = *bytes != nullptr ? next_size : 0;
   *max_records = 0;
   if (*bytes != nullptr) ++buffers_with_cupti;
@@ -105,6 +108,7 @@ void collect_activity(DecodedActivity& out) {
     std::free(buffer->bytes);
     delete buffer;
   }
+  spare_buffers.refill();
   std::size_t dropped = 0;
   if (cupti.dropped_records(nullptr, 0, &dropped) == CUPTI_SUCCESS) {
     recorder.dropped_records += dropped;

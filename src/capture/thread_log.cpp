@@ -1,6 +1,7 @@
 #include "capture/thread_log.hpp"
 
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -56,8 +57,22 @@ struct ThreadLogs {
       for (std::uint64_t i = log->read_; i < written; ++i) {
         out.push_back(log->events_[i % ThreadLog::kCapacity]);
       }
+      // Twice what the thread wrote since the last drain.
+      map_ahead(*log, written + 2 * (written - log->read_));
       log->read_.store(written, std::memory_order_release);
     }
+  }
+
+  /// Takes the page faults of the ring's first lap off the thread that launches.
+  static void map_ahead(ThreadLog& log, std::uint64_t events) {
+    constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which Linux before 5.14 refuses.
+    const auto page = static_cast<std::size_t>(getpagesize());
+    const std::size_t used = std::min(events, ThreadLog::kCapacity) * sizeof(HostEvent);
+    const std::size_t end = (sizeof log + used) / page * page;
+    if (end <= log.mapped_bytes_) return;
+    madvise(reinterpret_cast<char*>(&log) + log.mapped_bytes_, end - log.mapped_bytes_,
+            kPopulateWrite);
+    log.mapped_bytes_ = end;
   }
 
   static void forget_parent() {

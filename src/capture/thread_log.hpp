@@ -66,6 +66,7 @@ class ThreadLog {
   std::atomic<std::uint64_t> read_ = 0;
   std::atomic<bool> owned_ = true;
   HostEvent* events_ = nullptr;
+  std::size_t mapped_bytes_ = 0;  ///< From the log's own address, which starts a page.
   ThreadLog* next_ = nullptr;
 };
 

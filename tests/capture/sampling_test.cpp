@@ -1,8 +1,10 @@
 #include <doctest/doctest.h>
+#include <malloc.h>
 
 #include <set>
 
 #include "capture/cupti_buffer_size.hpp"
+#include "capture/spare_buffers.hpp"
 #include "tests/capture/fake_machine.hpp"
 #include "trace/stacks.hpp"
 
@@ -49,6 +51,28 @@ TEST_CASE("CUPTI's buffers grow large only under a rate that lasts") {
   for (int i = 0; i < 100; ++i) size = sizer.next(time += kMillisecond);
   CHECK(size == BufferSizer::kLargest);
   CHECK(sizer.next(time + kSecond) <= BufferSizer::kLargestInBurst);
+}
+
+TEST_CASE("buffers are kept ready in the sizes in demand, up to a limit") {
+  using capture::BufferSizer;
+  using capture::SpareBuffers;
+  SpareBuffers spares;
+  const auto take_all = [&](std::size_t size) {
+    std::size_t count = 0;
+    for (; std::uint8_t* bytes = spares.take(size); ++count) {
+      CHECK(malloc_usable_size(bytes) >= size);
+      std::free(bytes);
+    }
+    return count;
+  };
+  constexpr std::size_t kOddSize = 40'000;
+  CHECK(take_all(kOddSize) == 0);
+  for (int i = 0; i < 100; ++i) CHECK(take_all(BufferSizer::kLargest) == 0);
+  spares.refill();
+  CHECK(take_all(kOddSize) == 2);
+  CHECK(take_all(2 * kOddSize) == 1);
+  CHECK(take_all(BufferSizer::kLargest) == SpareBuffers::kMostOfASize);
+  CHECK(take_all(BufferSizer::kSmallest) == 0);
 }
 
 }  // namespace gpudiag::test
