@@ -1,6 +1,8 @@
 // Everything that the capture library exports; exports.map lists the same names.
 
 #include <dlfcn.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "capture/clock_reads.hpp"
 #include "capture/cupti_library.hpp"
@@ -15,6 +17,9 @@ using namespace gpudiag::capture;
 
 namespace {
 
+// Looked up in advance, since _exit is called where dlsym must not be.
+void (*next_exit)(int) = nullptr;
+
 /// Whether the process's calls to clock_gettime arrive here, perhaps through another wrapper.
 bool is_preloaded() {
   // Not RTLD_DEFAULT, which would find this library even when only the driver has opened it.
@@ -26,6 +31,7 @@ bool is_preloaded() {
 
 [[gnu::constructor]] void on_load() {
   const InsideTracer inside;
+  next_exit = reinterpret_cast<void (*)(int)>(dlsym(RTLD_NEXT, "_exit"));
   configure();
   if (!recorder.active) return;
   recorder.hooks_clocks = is_preloaded();
@@ -60,6 +66,13 @@ int gettimeofday(timeval* time, void* zone) noexcept {
   const int result = real_gettimeofday(time, zone);
   on_clock_read(CLOCK_REALTIME, __builtin_return_address(0));
   return result;
+}
+
+// The forked workers of multiprocessing end this way.
+void _exit(int status) {
+  before_immediate_exit(__builtin_return_address(0));
+  if (next_exit != nullptr) next_exit(status);
+  while (true) syscall(SYS_exit_group, status);
 }
 
 // Only to notice a second CUPTI client, so that the report can say why it recorded nothing.

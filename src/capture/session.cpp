@@ -12,6 +12,7 @@
 #include "capture/cupti_calls.hpp"
 #include "capture/cupti_library.hpp"
 #include "capture/driver_library.hpp"
+#include "capture/native_stack.hpp"
 #include "capture/python_sampler.hpp"
 #include "capture/real_clock.hpp"
 #include "capture/recorder.hpp"
@@ -79,8 +80,11 @@ class Session {
     if (running_) pthread_detach(thread);
   }
 
+  /// Not in a child, which after vfork() even shares this memory.
+  bool runs_here() const { return running_ && getpid() == pid_; }
+
   void on_exit() {
-    if (!running_ || getpid() != pid_) return;
+    if (!runs_here()) return;
     if (ThreadLog* log = existing_thread_log()) log->release_clock_reads();
     process_is_exiting_ = true;
     sem_post(&exiting_);
@@ -244,6 +248,12 @@ void start_session() noexcept {
   }
   ThreadLog* log = recorder.records_at(start) ? this_thread_log() : nullptr;
   if (log != nullptr) log->push(Overhead{start, now(), log->state.id, OverheadKind::Tracer});
+}
+
+void before_immediate_exit(const void* caller) noexcept {
+  if (session == nullptr || !session->runs_here()) return;
+  const InsideTracer inside;
+  if (!inside.nested() && role_of(caller) == ModuleRole::Python) session->on_exit();
 }
 
 }  // namespace gpudiag::capture

@@ -64,6 +64,27 @@ TEST_CASE_FIXTURE(FakeMachine, "a sudden end leaves what was flushed, marked inc
   }
 }
 
+TEST_CASE_FIXTURE(FakeMachine, "os._exit completes the trace, but not from a child") {
+  const auto program = folder.write("main.py", R"(import ctypes, os, subprocess
+driver = ctypes.CDLL("libcuda.so.1")
+driver.fake_launch()
+if os.fork() == 0:
+    os._exit(0)
+os.wait()
+try:
+    subprocess.run(["./no-such-program"])
+except FileNotFoundError:
+    driver.fake_launch()
+print("left in Python's buffer", end="")
+os._exit(9)
+)");
+  const TracedRun run = trace_command({"python3", "-B", "-E", program});
+  CHECK(run.result.exit_status == 9);
+  CHECK(output.empty());
+  CHECK(only_trace(run).ops.size() == 2);
+  CHECK(only_trace(run).complete);
+}
+
 TEST_CASE_FIXTURE(FakeMachine, "a crash while the GPU is busy loses only the last buffer") {
   const TracedRun run = trace({"launch=5000", "stall-gpu", "launch=1", "flushed", "_exit=1"});
   CHECK(only_trace(run).calls.size() == 5001);
@@ -187,7 +208,8 @@ TEST_CASE_FIXTURE(FakeMachine, "the library exports only its entry points and ne
   std::istringstream symbols(output);
   for (std::string address, type, name; symbols >> address >> type >> name;) exported.insert(name);
   CHECK(exported == std::set<std::string>{"InitializeInjection", "InitializeInjectionNvtx2",
-                                          "clock_gettime", "cuptiSubscribe", "gettimeofday"});
+                                          "_exit", "clock_gettime", "cuptiSubscribe",
+                                          "gettimeofday"});
 
   trace_command({GPUDIAG_READELF, "--dynamic", GPUDIAG_CAPTURE});
   CHECK(output.c_str() == Contains("[libc.so"));

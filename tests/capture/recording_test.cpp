@@ -144,22 +144,26 @@ TEST_CASE_FIXTURE(FakeMachine,
   CHECK(kernels_by_rank == std::map<int, std::size_t>{{0, 1}, {1, 2}, {2, 3}, {3, 4}, {4, 5}});
 }
 
-TEST_CASE_FIXTURE(FakeMachine, "Python's spawned workers have their own traces and lines") {
-  const auto program = folder.write("main.py", R"(import ctypes, multiprocessing
+TEST_CASE_FIXTURE(FakeMachine, "Python's workers have their own traces and lines") {
+  const char* method = nullptr;
+  SUBCASE("spawned") { method = "spawn"; }
+  SUBCASE("forked") { method = "fork"; }
+  const auto program = folder.write("main.py", R"(import ctypes, multiprocessing, sys
 def work(count):
     driver = ctypes.CDLL("libcuda.so.1")
     for _ in range(count):
         driver.fake_launch()
 if __name__ == "__main__":
     for count in (1, 2):
-        worker = multiprocessing.get_context("spawn").Process(target=work, args=[count])
+        worker = multiprocessing.get_context(sys.argv[1]).Process(target=work, args=[count])
         worker.start()
         worker.join()
     work(3)
 )");
-  const TracedRun run = trace_command({"python3", "-B", program});
+  const TracedRun run = trace_command({"python3", "-B", program, method});
   std::map<std::size_t, std::string> lines_by_kernels;
   for (const Trace& process : run.recording.traces) {
+    CHECK(process.complete);
     lines_by_kernels[process.ops.size()] =
         source_of(process, *user_frames(process, process.calls.at(0).stack).at(0));
   }

@@ -105,6 +105,13 @@ class Harm(unittest.TestCase):
         self.assertGreaterEqual(kernels(report), 100)
         self.assertIn("torch.profiler", " ".join(report["health"]["warnings"]))
 
+    @unittest.skipUnless(importlib.util.find_spec("torch"), "PyTorch is not installed")
+    def test_a_forked_worker_loses_nothing(self):
+        report = self.trace([sys.executable, PROGRAMS / "forked_worker.py"])
+        self.assertEqual(
+            (self.status, kernels(report), report["health"]["complete"]), (0, 51, True)
+        )
+
 
 if __name__ == "__main__":
     skip_without_gpu()
