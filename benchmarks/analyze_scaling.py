@@ -3,7 +3,8 @@
 
 pytorch   1 GB of PyTorch profiler JSON, against 100 MB
 own       gpudiag's own trace of 10 million events, against 1 million; needs the generator
-          that `cmake --build build --target generate_trace` puts beside gpudiag
+          that `cmake --build build --target generate_trace` puts beside gpudiag.
+          --kernels-per-step 1 gives the most iterations, and so needs the most memory
 """
 
 import argparse
@@ -21,14 +22,14 @@ MAX_PEAK_MB = {"pytorch": 400, "own": 1000}
 MAX_BYTES_PER_EVENT = 16
 
 
-def generate(kind: str, gpudiag: Path, path: Path, size: int) -> int:
+def generate(args: argparse.Namespace, path: Path, size: int) -> int:
     """Writes the trace and returns how many kernels it has."""
-    if kind == "pytorch":
+    if args.kind == "pytorch":
         return write_trace(path, size)
-    generator = gpudiag.resolve().with_name("generate_trace")
+    generator = args.gpudiag.resolve().with_name("generate_trace")
     if not generator.exists():
         raise SystemExit(f"{generator} is missing: build the target generate_trace")
-    return int(subprocess.check_output([generator, str(size), path]))
+    return int(subprocess.check_output([generator, str(size), str(args.kernels_per_step), path]))
 
 
 def main() -> int:
@@ -38,13 +39,14 @@ def main() -> int:
     parser.add_argument("gpudiag", type=Path)
     parser.add_argument("kind", choices=LARGE_SIZE)
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--kernels-per-step", type=int, default=500)
     args = parser.parse_args()
     size = LARGE_SIZE[args.kind]
 
     with tempfile.TemporaryDirectory() as scratch:
         small_trace, large_trace, report = (Path(scratch, n) for n in ("small", "large", "report"))
-        generate(args.kind, args.gpudiag, small_trace, size // 10)
-        kernels = generate(args.kind, args.gpudiag, large_trace, size)
+        generate(args, small_trace, size // 10)
+        kernels = generate(args, large_trace, size)
         large_bytes = large_trace.stat().st_size
         small = analyze("a tenth", args.gpudiag, small_trace, report)
         large = analyze(f"{large_bytes / 1e6:,.0f} MB", args.gpudiag, large_trace, report)

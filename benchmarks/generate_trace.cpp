@@ -1,5 +1,5 @@
-// Usage: generate_trace EVENTS FILE. Writes a loop in gpudiag's own format, half launches and half
-// kernels, and prints the number of kernels.
+// Usage: generate_trace EVENTS KERNELS_PER_STEP FILE. Writes a loop in gpudiag's own format, half
+// launches and half kernels, and prints the number of kernels. Steps of several end synchronized.
 
 #include <fmt/format.h>
 
@@ -12,11 +12,10 @@
 namespace gpudiag {
 namespace {
 
-constexpr std::uint32_t kKernelsPerStep = 500;
 constexpr std::uint32_t kDistinctKernels = 60;
 constexpr ThreadId kThread = 1242;
 
-Trace training_loop(std::uint64_t kernels) {
+Trace training_loop(std::uint64_t kernels, std::uint64_t kernels_per_step) {
   Trace trace;
   trace.pid = kThread;
   const StringId launch = trace.strings.intern("cudaLaunchKernel");
@@ -34,7 +33,7 @@ Trace training_loop(std::uint64_t kernels) {
   Nanos host = kSecond;
   Nanos gpu = 0;
   for (std::uint64_t number = 1; number <= kernels; ++number) {
-    const std::uint32_t kind = number % kKernelsPerStep % kDistinctKernels;
+    const std::uint32_t kind = number % kernels_per_step % kDistinctKernels;
     const Nanos start = host + 8 * kMicrosecond + jitter(random);
     host = start + 4 * kMicrosecond + jitter(random);
     trace.calls.push_back({start, host, number, kThread, launch, kind + 1});
@@ -47,7 +46,7 @@ Trace training_loop(std::uint64_t kernels) {
                          .stream = 7,
                          .name = names[kind],
                          .threads_per_block = 256});
-    if (number % kKernelsPerStep == 0) {
+    if (kernels_per_step > 1 && number % kernels_per_step == 0) {
       trace.calls.push_back({host, gpu + kMicrosecond, 0, kThread, sync});
       host = gpu + kMicrosecond;
     }
@@ -59,16 +58,17 @@ Trace training_loop(std::uint64_t kernels) {
 }  // namespace gpudiag
 
 int main(int argc, char** argv) {
-  const std::uint64_t kernels = argc == 3 ? std::strtoull(argv[1], nullptr, 10) / 2 : 0;
-  if (kernels == 0) {
-    fmt::print(stderr, "usage: generate_trace EVENTS FILE\n");
+  const std::uint64_t kernels = argc == 4 ? std::strtoull(argv[1], nullptr, 10) / 2 : 0;
+  const std::uint64_t kernels_per_step = argc == 4 ? std::strtoull(argv[2], nullptr, 10) : 0;
+  if (kernels == 0 || kernels_per_step == 0) {
+    fmt::print(stderr, "usage: generate_trace EVENTS KERNELS_PER_STEP FILE\n");
     return 2;
   }
   gpudiag::Recording recording;
-  recording.traces.push_back(gpudiag::training_loop(kernels));
-  std::ofstream file(argv[2], std::ios::binary);
+  recording.traces.push_back(gpudiag::training_loop(kernels, kernels_per_step));
+  std::ofstream file(argv[3], std::ios::binary);
   if (!(file << gpudiag::write_trace_file(recording) << std::flush)) {
-    fmt::print(stderr, "cannot write {}\n", argv[2]);
+    fmt::print(stderr, "cannot write {}\n", argv[3]);
     return 2;
   }
   fmt::print("{}\n", kernels);

@@ -17,7 +17,8 @@ int analyze_command(const AnalyzeOptions& options) {
   const std::vector<Output> outputs = requested_outputs(options.report);
   check_outputs(outputs, input_files(options.paths));
 
-  const Diagnosis diagnosis = diagnose_files(options.paths, options.report.ignored);
+  const Diagnosis diagnosis =
+      diagnose_files(options.paths, options.report.ignored, rows_for(outputs));
 
   const bool written = write_reports(outputs, [&](const reports::Renderer& renderer) {
     return renderer.render_diagnosis(diagnosis);

@@ -50,9 +50,9 @@ SourceKind kind_of(const Recording& recording) {
   return foreign ? SourceKind::Imported : SourceKind::Recorded;
 }
 
-Diagnosis diagnose_read(Recording recording, std::span<const std::string> ignored) {
+Diagnosis diagnose_read(Recording recording, std::span<const std::string> ignored, RawRows rows) {
   const SourceKind kind = kind_of(recording);
-  return diagnose(std::move(recording), kind, ignored);
+  return diagnose(std::move(recording), kind, ignored, rows);
 }
 
 compare::Runs single_run(Diagnosis diagnosis) {
@@ -94,7 +94,7 @@ compare::Runs load_in_memory(const std::string& path) {
       rest.remove_prefix(count);
       return count;
     };
-    return single_run(diagnose_read(importing::read_content(read), {}));
+    return single_run(diagnose_read(importing::read_content(read), {}, RawRows::Drop));
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", path == "-" ? "standard input" : path, error.what()));
   }
@@ -129,7 +129,7 @@ compare::Runs load_folder(const std::string& folder) {
       break;
     }
   }
-  if (runs.empty()) return named(single_run(diagnose_files({folder}, {})), folder);
+  if (runs.empty()) return named(single_run(diagnose_files({folder}, {}, RawRows::Drop)), folder);
   for (const std::string& reason : skipped) print_note("skipped " + reason);
   return runs;
 }
@@ -148,15 +148,17 @@ std::vector<std::string> input_files(const std::vector<std::string>& paths) {
 }
 
 Diagnosis diagnose_files(const std::vector<std::string>& paths,
-                         std::span<const std::string> ignored) {
-  return diagnose_read(read_inputs(paths), ignored);
+                         std::span<const std::string> ignored, RawRows rows) {
+  return diagnose_read(read_inputs(paths), ignored, rows);
 }
 
 compare::Runs load_runs(const std::string& path) {
   std::error_code ignored;
   if (path != "-" && fs::is_directory(path, ignored)) return load_folder(path);
   const bool is_trace_file = path != "-" && fs::is_regular_file(path, ignored) && !is_report(path);
-  return named(is_trace_file ? single_run(diagnose_files({path}, {})) : load_in_memory(path), path);
+  return named(
+      is_trace_file ? single_run(diagnose_files({path}, {}, RawRows::Drop)) : load_in_memory(path),
+      path);
 }
 
 }  // namespace gpudiag::cli

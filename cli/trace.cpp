@@ -63,7 +63,8 @@ int publish(Recording recording, const Plan& plan, const ReportOptions& options)
   bool written = saved || !plan.trace_file;
   bool passed = false;
   try {
-    const Diagnosis diagnosis = diagnose(std::move(recording), SourceKind::Live, options.ignored);
+    const Diagnosis diagnosis =
+        diagnose(std::move(recording), SourceKind::Live, options.ignored, rows_for(plan.reports));
     print(STDERR_FILENO, "\n" + reports::report_text(diagnosis.report, style_of(STDERR_FILENO)));
     written &= write_reports(plan.reports, [&](const reports::Renderer& renderer) {
       return renderer.render_diagnosis(diagnosis);

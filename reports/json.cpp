@@ -98,15 +98,21 @@ Json device_json(const DeviceReport& device) {
 }
 
 Json iterations_json(const Iterations& iterations) {
-  return {{"warmup_count", iterations.warmup_count},
-          {"median_ns", iterations.median_ns},
-          {"launches", iterations.launches},
-          {"launch_cost_ns", iterations.launch_cost_ns},
-          {"found_by", iterations.found_by},
-          {"samples_ns", iterations.samples_ns},
-          {"warmup_samples_ns", iterations.warmup_samples_ns},
-          {"queue_depths", iterations.queue_depths},
-          {"claimed_ns", iterations.claimed_ns}};
+  Json json{{"warmup_count", iterations.warmup_count},
+            {"median_ns", iterations.median_ns},
+            {"launches", iterations.launches},
+            {"launch_cost_ns", iterations.launch_cost_ns},
+            {"found_by", iterations.found_by},
+            {"samples_ns", nullptr},
+            {"warmup_samples_ns", nullptr},
+            {"queue_depths", nullptr},
+            {"claimed_ns", nullptr}};
+  // These can hold millions, and an ordered object copies its members when it grows.
+  json["samples_ns"] = iterations.samples_ns;
+  json["warmup_samples_ns"] = iterations.warmup_samples_ns;
+  json["queue_depths"] = iterations.queue_depths;
+  json["claimed_ns"] = iterations.claimed_ns;
+  return json;
 }
 
 Json target_json(const Target& target) {
@@ -257,7 +263,11 @@ std::string serialise(const Json& json) {
 }
 
 std::string render_diagnosis(const Diagnosis& diagnosis) {
-  return serialise(report_json(diagnosis));
+  Json report = report_json(diagnosis);
+  std::string text = serialise(report);
+  // The destructor would first gather all their elements in yet another array.
+  for (Json& member : report["iterations"]) member.clear();
+  return text;
 }
 
 std::string render_scenarios(std::span<const ScenarioRun> runs) {

@@ -192,20 +192,22 @@ void write_streams(ChromeTrace& out, int process, const Timeline& timeline, cons
   NameCache<std::string> full_name(
       trace.strings, [](std::string_view name) { return json_string(demangle(name)); });
   std::map<std::uint32_t, std::vector<Event>> streams;
-  std::vector<Event> gaps;
-  for (const Work& work : timeline.work) {
-    const GpuOp& op = *work.op;
-    Event event{{work.start, work.end}, "kernel", {}, {}, op.correlation};
-    if (work.is_kernel()) {
+  for (const GpuOp& op : trace.ops) {
+    if (op.device != timeline.device.id) continue;
+    Event event{{op.start, op.end}, "kernel", {}, {}, op.correlation};
+    if (op.kind == OpKind::Kernel) {
       event.name = short_name(op.name);
       event.arguments = fmt::format(R"("blocks":{},"threads_per_block":{},"kernel":{})", op.blocks,
                                     op.threads_per_block, full_name(op.name));
     } else {
       event.category = op.kind == OpKind::Graph ? "graph" : "memory";
-      event.name = json_string(readable_name(trace, op));
+      event.name = json_string(readable_name(trace, shape_of(op)));
       event.arguments = fmt::format(R"("bytes":{})", op.bytes);
     }
     streams[op.stream].push_back(std::move(event));
+  }
+  std::vector<Event> gaps;
+  for (const Work& work : timeline.work) {
     if (work.idle_before() > 0) {
       gaps.push_back({work.gap(), "idle", json_string(name_of(work.idle_cause).label)});
     }
@@ -324,8 +326,11 @@ std::string render_scenarios(std::span<const ScenarioRun> runs) {
 }  // namespace
 
 Renderer perfetto_renderer() {
-  return {"perfetto", "Write the whole trace for Perfetto, in the Chrome trace format",
-          render_diagnosis, render_scenarios};
+  return {.name = "perfetto",
+          .help = "Write the whole trace for Perfetto, in the Chrome trace format",
+          .render_diagnosis = render_diagnosis,
+          .render_scenarios = render_scenarios,
+          .rows = RawRows::Keep};
 }
 
 }  // namespace gpudiag::reports

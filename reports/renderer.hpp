@@ -19,6 +19,8 @@ struct Renderer {
   std::function<std::string(std::span<const ScenarioRun>)> render_scenarios;
   /// For a format that says what passed: the renderer that agrees with --fail-on.
   Renderer (*with_gate)(std::optional<Severity> level) = nullptr;
+  /// Keep, for a format that reads the recording's calls and ops rather than the timelines.
+  RawRows rows = RawRows::Drop;
 };
 
 std::span<const Renderer> renderers();

@@ -116,7 +116,7 @@ std::vector<Band> throttled_bands(const std::vector<ClockPoint>& clocks) {
 std::optional<Plot> kernel_time_plot(const Timeline& timeline) {
   // The same kernel on a grid of another size is other work.
   std::map<std::pair<StringId, std::uint32_t>, Nanos> totals;
-  const GpuOp* main = nullptr;
+  const OpShape* main = nullptr;
   Nanos most = 0;
   for (const Work& work : timeline.work) {
     if (!work.is_kernel()) continue;

@@ -232,7 +232,7 @@ class LaneBuilder {
   void add_calls(ThreadId thread, std::string name) {
     std::vector<Slice> slices;
     for (const Step& step : timeline_.steps) {
-      const Call& call = *step.call;
+      const CallSite& call = *step.call;
       if (call.thread != thread) continue;
       const Key key{call.name, call.stack, step.inferred, step.blocking == Blocking::QueueFull};
       const Index text = label(kind_of(step), key, [&] {
@@ -269,7 +269,7 @@ class LaneBuilder {
   }
 
   Slice slice_of(const Work& work) {
-    const GpuOp& op = *work.op;
+    const OpShape& op = *work.op;
     const Key key = work.is_kernel() ? Key{0, op.name, op.blocks, op.threads_per_block}
                                      : Key{static_cast<std::uint32_t>(op.kind), op.name,
                                            static_cast<std::uint32_t>(op.direction),

@@ -57,7 +57,7 @@ std::optional<double> unseen_work_share(const Timeline& timeline, const Phase& p
 std::vector<WorkTotal> work_totals(const Timeline& timeline, const Phase& phase) {
   std::map<std::tuple<StringId, OpKind, CopyDirection, HostMemory>, WorkTotal> by_name;
   for (const Work& work : phase.work.of(timeline.work)) {
-    const GpuOp& op = *work.op;
+    const OpShape& op = *work.op;
     WorkTotal& total =
         by_name[{work.is_kernel() ? op.name : 0, op.kind, op.direction, op.host_memory}];
     if (total.longest == nullptr || work.length() > total.longest->length()) total.longest = &work;

@@ -43,7 +43,7 @@ std::optional<double> peak_fp32_flops(const Device& device) {
 
 std::optional<Bandwidth> copy_bandwidth(const Timeline& timeline) {
   const double measured =
-      2 * fastest(timeline, [](const GpuOp& op) {
+      2 * fastest(timeline, [](const OpShape& op) {
         return op.direction == CopyDirection::OnDevice && op.bytes >= kLargeDeviceCopy;
       });
   if (measured > 0) return Bandwidth{measured, "of a plain copy in this trace"};
@@ -53,7 +53,7 @@ std::optional<Bandwidth> copy_bandwidth(const Timeline& timeline) {
 }
 
 std::optional<Bandwidth> pinned_bandwidth(const Timeline& timeline) {
-  const double measured = fastest(timeline, [](const GpuOp& op) {
+  const double measured = fastest(timeline, [](const OpShape& op) {
     return crosses_bus(op) && op.host_memory == HostMemory::Pinned && op.bytes >= kLargeTransfer;
   });
   if (measured > 0) return Bandwidth{measured, "of a pinned copy in this trace"};

@@ -88,24 +88,24 @@ class GapJudge {
     return std::ranges::max(shares).second;
   }
 
-  const GpuOp* batch_upload_after(Index step) const {
+  const OpShape* batch_upload_after(Index step) const {
     Index launches = 0;
     for (; step < timeline_.steps.size() && launches < kUploadWithin; ++step) {
       if (!timeline_.steps[step].launches()) continue;
       ++launches;
-      const GpuOp* op = timeline_.work[timeline_.steps[step].work].op;
+      const OpShape* op = timeline_.work[timeline_.steps[step].work].op;
       if (is_batch_upload(*op)) return op;
     }
     return nullptr;
   }
 
   /// Whether the upload brings back what was just downloaded, which no loader does.
-  bool is_round_trip(const GpuOp& upload, Index step) const {
+  bool is_round_trip(const OpShape& upload, Index step) const {
     Index launches = 0;
     while (step-- > 0 && launches < kUploadWithin) {
       if (!timeline_.steps[step].launches()) continue;
       ++launches;
-      const GpuOp& op = *timeline_.work[timeline_.steps[step].work].op;
+      const OpShape& op = *timeline_.work[timeline_.steps[step].work].op;
       if (op.direction == CopyDirection::Download && op.bytes == upload.bytes) return true;
     }
     return false;
@@ -121,7 +121,7 @@ class GapJudge {
     const auto loading =
         count_stacks(stacks, [&](StackId stack) { return is_in_loader(*timeline_.trace, stack); });
     if (ratio(loading, stacks.size()) > kMostOfGap) return IdleCause::Input;
-    if (const GpuOp* upload = batch_upload_after(next)) {
+    if (const OpShape* upload = batch_upload_after(next)) {
       if (!is_round_trip(*upload, next)) return IdleCause::Input;
       return timeline_.trace->rank ? IdleCause::Communication : IdleCause::Host;
     }
@@ -158,7 +158,7 @@ class GapJudge {
     if (step.small_copy) return IdleCause::SmallCopies;
     if (manages_memory(step.kind)) return IdleCause::Allocation;
     if (step.kind == CallKind::KernelLaunch) return IdleCause::BlockingLaunch;
-    const GpuOp* transfer = transfer_of(timeline_, step);
+    const OpShape* transfer = transfer_of(timeline_, step);
     if (transfer != nullptr && is_large_pageable(*transfer)) return IdleCause::PageableCopy;
     const bool on_peers = step.awaited != kNoIndex && timeline_.work[step.awaited].communication;
     return on_peers ? IdleCause::Communication : IdleCause::Synchronizing;

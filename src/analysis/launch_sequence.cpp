@@ -59,7 +59,7 @@ struct Anchor {
   }
 };
 
-bool computes(const GpuOp& op) { return op.kind == OpKind::Kernel || op.kind == OpKind::Graph; }
+bool computes(const OpShape& op) { return op.kind == OpKind::Kernel || op.kind == OpKind::Graph; }
 
 Nanos kernel_time_of(const Work& work) { return computes(*work.op) ? work.length() : 0; }
 
@@ -147,7 +147,7 @@ class Sequence {
 
   /// The kernel, or the direction of the copy.
   std::uint64_t kind_of(Index launch) const {
-    const GpuOp& op = *work_of(launch).op;
+    const OpShape& op = *work_of(launch).op;
     return std::uint64_t{op.name} << 16 |
            static_cast<unsigned>(timeline_.steps[steps_[launch]].kind) << 8 |
            static_cast<unsigned>(op.direction);
@@ -155,7 +155,7 @@ class Sequence {
 
   /// The same with its size.
   std::uint64_t shape_of(Index launch) const {
-    const GpuOp& op = *work_of(launch).op;
+    const OpShape& op = *work_of(launch).op;
     return (kind_of(launch) + 1) * 0x9E3779B97F4A7C15 + (computes(op) ? op.blocks : op.bytes);
   }
 

@@ -62,7 +62,7 @@ std::string readable_kernel_name(std::string_view name) {
   return plain.size() > kLongestName ? plain.substr(0, kLongestName - 3) + "..." : plain;
 }
 
-std::string readable_name(const Trace& trace, const GpuOp& op) {
+std::string readable_name(const Trace& trace, const OpShape& op) {
   if (op.kind == OpKind::Kernel) return readable_kernel_name(trace.strings[op.name]);
   if (op.kind == OpKind::Graph) return "CUDA graph";
   if (op.kind == OpKind::Memset) return "memset";

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/descriptions.hpp"
 #include "trace/trace.hpp"
 
 namespace gpudiag {
@@ -18,7 +19,7 @@ bool mentions(std::string_view text, std::initializer_list<std::string_view> wor
 std::string readable_kernel_name(std::string_view name);
 
 /// The same for a kernel, and otherwise what the work is: "upload (pageable)".
-std::string readable_name(const Trace& trace, const GpuOp& op);
+std::string readable_name(const Trace& trace, const OpShape& op);
 
 /// Whether the work comes from XLA, which is JAX's compiler and runtime.
 bool uses_xla(const Trace& trace);

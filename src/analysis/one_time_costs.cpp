@@ -119,7 +119,7 @@ void add_first_uses(const Timeline& timeline, Candidates& candidates) {
     }
     if (!step.launches()) continue;
     launched = true;
-    const GpuOp& op = *timeline.work[step.work].op;
+    const OpShape& op = *timeline.work[step.work].op;
     if (op.kind != OpKind::Kernel) continue;
     const bool new_kernel = !seen_kernels[op.name];
     seen_kernels[op.name] = true;
@@ -165,7 +165,7 @@ void add_workspace_trials(const Timeline& timeline, Candidates& candidates) {
     } else if (step.kind == CallKind::EventRecord && !timeline.steps[index - 1].launches()) {
       algorithm = 0;
     } else if (step.launches()) {
-      const GpuOp& op = *timeline.work[step.work].op;
+      const OpShape& op = *timeline.work[step.work].op;
       from_library = from_library || is_tuned(op.name);
       algorithm = algorithm * 1'000'003 + op.name;
       if (op.kind == OpKind::Copy && op.direction != CopyDirection::OnDevice) close(last_trial_end);

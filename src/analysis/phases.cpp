@@ -114,6 +114,7 @@ Phase make_phase(const Timeline& timeline, const Boundaries& boundaries,
   const Nanos host_start =
       phase.marks.empty() ? timeline.steps[boundaries[0]].start : phase.marks[0].start;
   Nanos previous = completion({0, boundaries[0]}, host_start);
+  phase.iterations.reserve(boundaries.size() - 1);
   for (std::size_t i = 0; i + 1 < boundaries.size(); ++i) {
     const IndexRange steps{boundaries[i], std::max(boundaries[i], boundaries[i + 1])};
     const Nanos end =

@@ -1,6 +1,6 @@
 #include "analysis/timeline.hpp"
 
-#include <map>
+#include <functional>
 #include <set>
 #include <tuple>
 
@@ -17,57 +17,79 @@ void sort_by(std::vector<Row>& rows, Key key) {
   if (!std::ranges::is_sorted(rows, {}, key)) std::ranges::stable_sort(rows, {}, key);
 }
 
-void measure_busy_time(Timeline& timeline) {
-  sort_by(timeline.work, &Work::start);
-  Nanos frontier = timeline.work.front().start;
-  for (Work& work : timeline.work) {
-    work.earlier_end = frontier;
-    frontier = std::max(frontier, work.end);
-    timeline.busy += work.busy();
-  }
-  timeline.span = {timeline.work.front().start, frontier};
-}
-
-/// Finds the last work of a launch by the correlation id that they share.
+/// Finds the work of a launch by the correlation id that they share.
 class WorkByCorrelation {
  public:
-  explicit WorkByCorrelation(const std::vector<Work>& work) : work_(work) {
-    order_.reserve(work.size());
-    for (Index i = 0; i < work.size(); ++i) {
-      if (correlation(i) != 0) order_.push_back(i);
+  /// `ids` has one for each piece of work.
+  explicit WorkByCorrelation(std::vector<std::uint64_t> ids) : ids_(std::move(ids)) {
+    order_.reserve(ids_.size());
+    for (Index i = 0; i < ids_.size(); ++i) {
+      if (ids_[i] != 0) order_.push_back(i);
     }
-    sort_by(order_, [&](Index i) { return correlation(i); });
+    sort_by(order_, [&](Index i) { return ids_[i]; });
   }
 
   std::span<const Index> operator[](std::uint64_t id) {
     // Calls mostly come in the order of their ids, so the search rarely has to run.
-    if (next_ >= order_.size() || correlation(order_[next_]) < id ||
-        (next_ > 0 && correlation(order_[next_ - 1]) >= id)) {
-      next_ = std::ranges::lower_bound(order_, id, {}, [&](Index i) { return correlation(i); }) -
+    if (next_ >= order_.size() || ids_[order_[next_]] < id ||
+        (next_ > 0 && ids_[order_[next_ - 1]] >= id)) {
+      next_ = std::ranges::lower_bound(order_, id, {}, [&](Index i) { return ids_[i]; }) -
               order_.begin();
     }
     const std::size_t first = next_;
-    while (next_ < order_.size() && correlation(order_[next_]) == id) ++next_;
+    while (next_ < order_.size() && ids_[order_[next_]] == id) ++next_;
     return std::span(order_).subspan(first, next_ - first);
   }
 
  private:
-  std::uint64_t correlation(Index i) const { return work_[i].op->correlation; }
-
-  const std::vector<Work>& work_;
+  std::vector<std::uint64_t> ids_;
   std::vector<Index> order_;
   std::size_t next_ = 0;
 };
 
-CallKind kind_for(const GpuOp& op) {
+/// The rows that pass a test, by start. Sorting the rows themselves would need a copy of half.
+template <class Row, class Test>
+std::vector<Index> in_order(const std::vector<Row>& rows, Test test) {
+  std::vector<Index> order;
+  order.reserve(std::ranges::count_if(rows, test));
+  for (Index i = 0; i < rows.size(); ++i) {
+    if (test(rows[i])) order.push_back(i);
+  }
+  sort_by(order, [&](Index i) { return rows[i].start; });
+  return order;
+}
+
+/// Returns the work's correlation ids.
+std::vector<std::uint64_t> add_work(Timeline& timeline) {
+  const Trace& trace = *timeline.trace;
+  const std::vector<Index> order =
+      in_order(trace.ops, [&](const GpuOp& op) { return op.device == timeline.device.id; });
+  NameCache<bool> communicates(trace.strings, is_communication_kernel);
+  std::vector<std::uint64_t> correlations;
+  correlations.reserve(order.size());
+  timeline.work.reserve(order.size());
+  Nanos frontier = trace.ops[order.front()].start;
+  for (const Index index : order) {
+    const GpuOp& op = trace.ops[index];
+    Work& work = timeline.work.emplace_back(
+        Work{{op.start, op.end}, timeline.descriptions->of(op), frontier});
+    work.communication = op.kind == OpKind::Kernel && communicates(op.name);
+    correlations.push_back(op.correlation);
+    frontier = std::max(frontier, work.end);
+    timeline.busy += work.busy();
+  }
+  timeline.span = {timeline.work.front().start, frontier};
+  return correlations;
+}
+
+CallKind kind_for(const OpShape& op) {
   if (op.kind == OpKind::Copy) return CallKind::AsyncCopy;
   if (op.kind == OpKind::Memset) return CallKind::Memset;
   return op.kind == OpKind::Graph ? CallKind::GraphLaunch : CallKind::KernelLaunch;
 }
 
-std::set<ThreadId> add_steps(Timeline& timeline) {
+std::set<ThreadId> add_steps(Timeline& timeline, WorkByCorrelation work_of) {
   const Trace& trace = *timeline.trace;
-  WorkByCorrelation work_of(timeline.work);
   std::set<ThreadId> launchers;
   for (const Call& call : trace.calls) {
     if (!launchers.contains(call.thread) && !work_of[call.correlation].empty()) {
@@ -75,17 +97,15 @@ std::set<ThreadId> add_steps(Timeline& timeline) {
     }
   }
   NameCache<CallKind> kind_of(trace.strings, call_kind);
-  const auto by_launcher = [&](const Call& call) { return launchers.contains(call.thread); };
-  timeline.steps.reserve(std::ranges::count_if(trace.calls, by_launcher));
-  for (const Call& call : trace.calls) {
-    if (!by_launcher(call)) continue;
-    Step& step = timeline.steps.emplace_back(Step{{call.start, call.end}, &call});
+  const std::vector<Index> order =
+      in_order(trace.calls, [&](const Call& call) { return launchers.contains(call.thread); });
+  timeline.steps.reserve(order.size());
+  for (const Index row : order) {
+    const Call& call = trace.calls[row];
+    Step& step =
+        timeline.steps.emplace_back(Step{{call.start, call.end}, timeline.descriptions->of(call)});
     step.kind = kind_of(call.name);
-  }
-  sort_by(timeline.steps, &Step::start);
-
-  for (Step& step : timeline.steps) {
-    const std::span<const Index> queued = work_of[step.call->correlation];
+    const std::span<const Index> queued = work_of[call.correlation];
     // An id that is used twice belongs to its first call.
     if (queued.empty() || timeline.work[queued[0]].step != kNoIndex) continue;
     for (const Index index : queued) timeline.work[index].step = timeline.index_of(step);
@@ -113,6 +133,37 @@ void add_host_context(Timeline& timeline, const std::set<ThreadId>& launchers) {
           [](const ThreadSample& sample) { return std::pair(sample.thread, sample.time); });
 }
 
+/// `done_with_ops` and `done_with_calls` are called once that table is read no more.
+std::vector<Timeline> build(const Trace& trace, const std::function<void()>& done_with_ops,
+                            const std::function<void()>& done_with_calls) {
+  std::set<std::uint16_t> ids;
+  for (const GpuOp& op : trace.ops) ids.insert(op.device);
+  std::vector<Timeline> timelines;
+  std::vector<std::vector<std::uint64_t>> correlations;
+  for (const std::uint16_t id : ids) {
+    const auto device = std::ranges::find(trace.devices, id, &Device::id);
+    timelines.push_back({&trace, std::make_shared<Descriptions>(),
+                         device != trace.devices.end() ? *device : Device{.id = id}});
+    correlations.push_back(add_work(timelines.back()));
+  }
+  done_with_ops();
+  for (std::size_t i = 0; i < timelines.size(); ++i) {
+    add_host_context(timelines[i],
+                     add_steps(timelines[i], WorkByCorrelation(std::move(correlations[i]))));
+  }
+  done_with_calls();
+  for (Timeline& timeline : timelines) {
+    add_unseen_waits(timeline);
+    find_waits(timeline);
+    mark_small_copies(timeline);
+    find_one_time_costs(timeline);
+    find_timed_spans(timeline);
+    find_phases(timeline);
+    attribute_idle_gaps(timeline);
+  }
+  return timelines;
+}
+
 }  // namespace
 
 std::size_t Phase::iteration_of(Index step) const {
@@ -133,32 +184,12 @@ Interval Timeline::silence_before(Index step) const {
 }
 
 std::vector<Timeline> build_timelines(const Trace& trace) {
-  std::map<std::uint16_t, std::size_t> counts;
-  for (const GpuOp& op : trace.ops) ++counts[op.device];
-  NameCache<bool> communicates(trace.strings, is_communication_kernel);
-  std::vector<Timeline> timelines;
-  for (const auto& [id, count] : counts) {
-    Timeline& timeline = timelines.emplace_back();
-    timeline.trace = &trace;
-    const auto device = std::ranges::find(trace.devices, id, &Device::id);
-    timeline.device = device != trace.devices.end() ? *device : Device{.id = id};
-    timeline.work.reserve(count);
-    for (const GpuOp& op : trace.ops) {
-      if (op.device != id) continue;
-      Work& work = timeline.work.emplace_back(Work{{op.start, op.end}, &op});
-      work.communication = op.kind == OpKind::Kernel && communicates(op.name);
-    }
-    measure_busy_time(timeline);
-    add_host_context(timeline, add_steps(timeline));
-    add_unseen_waits(timeline);
-    find_waits(timeline);
-    mark_small_copies(timeline);
-    find_one_time_costs(timeline);
-    find_timed_spans(timeline);
-    find_phases(timeline);
-    attribute_idle_gaps(timeline);
-  }
-  return timelines;
+  return build(trace, [] {}, [] {});
+}
+
+std::vector<Timeline> build_timelines_consuming(Trace& trace) {
+  return build(
+      trace, [&] { trace.ops = std::vector<GpuOp>(); }, [&] { trace.calls = std::vector<Call>(); });
 }
 
 }  // namespace gpudiag

@@ -3,10 +3,12 @@
 // One process's work on one device, with everything worked out that more than one rule needs.
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "analysis/descriptions.hpp"
 #include "trace/call_kind.hpp"
 #include "trace/trace.hpp"
 
@@ -48,7 +50,7 @@ enum class Blocking : std::uint8_t {
 
 /// A call made by a thread that launches on this device.
 struct Step : Interval {
-  const Call* call = nullptr;
+  const CallSite* call = nullptr;
   Nanos wait = 0;                 ///< The part of its length spent waiting for earlier work.
   Index work = kNoIndex;          ///< The last work that it queued.
   Index awaited = kNoIndex;       ///< The last earlier work that it could not return before.
@@ -81,7 +83,7 @@ enum class IdleCause : std::uint8_t {
 constexpr std::size_t kIdleCauses = static_cast<std::size_t>(IdleCause::Unknown) + 1;
 
 struct Work : Interval {
-  const GpuOp* op = nullptr;
+  const OpShape* op = nullptr;
   Nanos earlier_end = 0;  ///< When all the work that started before it had ended.
   Index step = kNoIndex;  ///< Its launch, if the trace has it.
   IdleCause idle_cause = IdleCause::Unknown;
@@ -151,6 +153,7 @@ struct Phase {
 
 struct Timeline {
   const Trace* trace = nullptr;
+  std::shared_ptr<Descriptions> descriptions;  ///< What its steps and work point to.
   Device device;
   std::vector<Step> steps;                   ///< By start.
   std::vector<Work> work;                    ///< By start; never empty.
@@ -175,5 +178,8 @@ struct Timeline {
 
 /// A timeline for each device on which the process did work. They point into `trace`.
 std::vector<Timeline> build_timelines(const Trace& trace);
+
+/// The same in less memory: the trace's calls and ops are emptied as soon as they have been read.
+std::vector<Timeline> build_timelines_consuming(Trace& trace);
 
 }  // namespace gpudiag

@@ -10,10 +10,10 @@ constexpr std::size_t kShortestRun = 6;
 
 }  // namespace
 
-const GpuOp* transfer_of(const Timeline& timeline, const Step& step) {
+const OpShape* transfer_of(const Timeline& timeline, const Step& step) {
   const Step* copy = &step;
   if (step.kind == CallKind::StreamSync && copy != timeline.steps.data()) --copy;
-  const GpuOp* op = copy->launches() ? timeline.work[copy->work].op : nullptr;
+  const OpShape* op = copy->launches() ? timeline.work[copy->work].op : nullptr;
   if (step.inferred) op = timeline.work[step.awaited].op;
   return op != nullptr && crosses_bus(*op) ? op : nullptr;
 }
@@ -27,7 +27,7 @@ void mark_small_copies(Timeline& timeline) {
     copies = 0;
   };
   for (Step& step : timeline.steps) {
-    const GpuOp* transfer = transfer_of(timeline, step);
+    const OpShape* transfer = transfer_of(timeline, step);
     if (transfer != nullptr && is_small_transfer(*transfer)) {
       run.push_back(&step);
       copies += step.launches() ? 1 : 0;

@@ -170,11 +170,6 @@ void add_health(Report& report, const Recording& recording) {
                                                             : warning);
     }
   }
-  if (report.devices.empty() && report.warnings.empty()) {
-    report.warnings.emplace_back(
-        "The trace has no GPU work: the program ran no kernel and made no copy while it was "
-        "recorded.");
-  }
 }
 
 void warn_of_unseen_work(Report& report, const Timeline& timeline) {
@@ -236,17 +231,21 @@ std::string verdict_of(const Report& report) {
 
 }  // namespace
 
-Diagnosis diagnose(Recording recording, SourceKind kind, std::span<const std::string> ignored) {
+Diagnosis diagnose(Recording recording, SourceKind kind, std::span<const std::string> ignored,
+                   RawRows rows) {
   std::ranges::stable_sort(recording.traces, {}, &Trace::rank);
-  Diagnosis diagnosis{.recording = std::make_shared<const Recording>(std::move(recording))};
-  const Recording& source = *diagnosis.recording;
-  for (const Trace& trace : source.traces) {
-    for (Timeline& timeline : build_timelines(trace)) {
+  const auto owned = std::make_shared<Recording>(std::move(recording));
+  Recording& source = *owned;
+  Diagnosis diagnosis{.recording = owned};
+  Report& report = diagnosis.report;
+  add_health(report, source);
+  for (Trace& trace : source.traces) {
+    for (Timeline& timeline :
+         rows == RawRows::Drop ? build_timelines_consuming(trace) : build_timelines(trace)) {
       diagnosis.timelines.push_back(std::make_shared<const Timeline>(std::move(timeline)));
     }
   }
 
-  Report& report = diagnosis.report;
   report.kind = kind;
   report.format = source.traces.empty() ? Format::Gpudiag : source.traces[0].format;
   report.target = source.target;
@@ -257,7 +256,11 @@ Diagnosis diagnose(Recording recording, SourceKind kind, std::span<const std::st
   std::ranges::stable_sort(report.findings, std::greater(), [](const Finding& finding) {
     return std::pair(finding.severity, finding.cost_ns);
   });
-  add_health(report, source);
+  if (report.devices.empty() && report.warnings.empty()) {
+    report.warnings.emplace_back(
+        "The trace has no GPU work: the program ran no kernel and made no copy while it was "
+        "recorded.");
+  }
   if (busiest != diagnosis.timelines.end()) warn_of_unseen_work(report, **busiest);
   report.verdict = verdict_of(report);
   return diagnosis;

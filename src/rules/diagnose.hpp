@@ -29,7 +29,11 @@ struct Diagnosis {
   std::vector<std::shared_ptr<const Timeline>> timelines;
 };
 
+/// What becomes of the recording's calls and ops, which take as much memory as the timelines.
+enum class RawRows : std::uint8_t { Keep, Drop };
+
 /// Runs every rule but the `ignored` ones, which are listed as not checked.
-Diagnosis diagnose(Recording recording, SourceKind kind, std::span<const std::string> ignored = {});
+Diagnosis diagnose(Recording recording, SourceKind kind, std::span<const std::string> ignored = {},
+                   RawRows rows = RawRows::Keep);
 
 }  // namespace gpudiag

@@ -27,6 +27,12 @@ TEST_CASE_FIXTURE(WithTrace,
   CHECK(files_in(".") == 2);
 }
 
+TEST_CASE_FIXTURE(WithTrace, "the Perfetto export has every call and kernel beside other outputs") {
+  CHECK(run("gpudiag analyze run.gpudiag --json report.json --perfetto export.json").status == 0);
+  CHECK(run(R"(grep -c '"cat":"call"' export.json)").out == "50\n");
+  CHECK(run(R"(grep -c '"cat":"kernel"' export.json)").out == "50\n");
+}
+
 TEST_CASE_FIXTURE(Installation, "a foreign trace is imported, also from standard input") {
   write("profile", kPytorchTrace);
   CHECK(run("cat profile | gpudiag analyze - --json report.json").status == 0);

@@ -165,4 +165,29 @@ TEST_CASE("every rule explains itself and has a section in the manual") {
   }
 }
 
+TEST_CASE("dropping the raw rows changes no result") {
+  Program p;
+  p.repeat(40, [&] { p.at(3).launch("work", 100 * kUs).at(4).read_scalar().compute(50 * kUs); });
+  // A second card, and launches whose work was lost, which only the rows show.
+  for (GpuOp& op : std::span(p.trace.ops).first(20)) op.device = 1;
+  p.repeat(200, [&] { p.launch("lost", kUs); });
+  p.trace.ops.resize(80);
+
+  const Diagnosis kept = diagnose({.traces = {p.trace}}, SourceKind::Recorded, {}, RawRows::Keep);
+  const Diagnosis dropped =
+      diagnose({.traces = {p.trace}}, SourceKind::Recorded, {}, RawRows::Drop);
+  CHECK(kept.recording->traces[0].calls == p.trace.calls);
+  CHECK(kept.recording->traces[0].ops == p.trace.ops);
+  CHECK(dropped.recording->traces[0].calls.capacity() == 0);
+  CHECK(dropped.recording->traces[0].ops.capacity() == 0);
+  CHECK_FALSE(dropped.report.complete);
+  CHECK(dropped.report.warnings == kept.report.warnings);
+  REQUIRE(dropped.report.devices.size() == 2);
+  CHECK(dropped.report.devices[0].kernels == 30);
+  CHECK(dropped.report.devices[1].kernels == 10);
+  CHECK(finding_of(dropped.report, "sync-in-loop").location->line == 4);
+  CHECK(dropped.report.verdict == kept.report.verdict);
+  CHECK(dropped.report.iterations->samples_ns == kept.report.iterations->samples_ns);
+}
+
 }  // namespace gpudiag::test

@@ -22,10 +22,10 @@ void spare_timers(const Context& context, std::vector<bool>& syncs) {
 /// Marks the calls that made the download which the last step waited for unseen.
 void mark_readback(const Context& context, std::vector<bool>& syncs) {
   const std::span<const Step> steps = context.steps();
-  const Call* download = steps[syncs.size() - 1].call;
+  const Step& wait = steps[syncs.size() - 1];
   for (std::size_t i = syncs.size() - 1; i-- > 0;) {
-    const bool other_work = steps[i].launches() && steps[i].call != download;
-    if (other_work || steps[i].call->thread != download->thread) break;
+    const bool other_work = steps[i].launches() && steps[i].work != wait.awaited;
+    if (other_work || steps[i].call->thread != wait.call->thread) break;
     syncs[i] = true;
   }
 }
@@ -37,7 +37,7 @@ std::vector<bool> loop_syncs(const Context& context) {
   std::vector<bool> syncs;
   for (const Step& step : context.steps()) {
     const Index next = timeline.index_of(step) + 1;
-    const GpuOp* transfer = transfer_of(timeline, step);
+    const OpShape* transfer = transfer_of(timeline, step);
     const bool followed_by_sync =
         next < timeline.steps.size() && timeline.steps[next].kind == CallKind::StreamSync;
     const bool waits =

@@ -15,7 +15,7 @@ constexpr double kWarpSize = 32;
 constexpr double kAlone = 0.8;
 
 /// How much of the card a launch can occupy: a block runs on one SM, in whole warps.
-double occupied_share(const Device& device, const GpuOp& op) {
+double occupied_share(const Device& device, const OpShape& op) {
   const double lanes =
       op.threads_per_block > 0 ? std::min(1.0, op.threads_per_block / kWarpSize) : 1;
   return std::min(1.0, ratio(op.blocks, device.sm_count)) * lanes;
@@ -45,7 +45,7 @@ Findings check(const Context& context) {
     if (longest == nullptr || work.length() > longest->length()) longest = &work;
   }
   if (longest == nullptr) return {};
-  const GpuOp& op = *longest->op;
+  const OpShape& op = *longest->op;
   const std::string kernel = readable_name(context.trace, op);
   Finding finding{
       .title = "A long kernel uses a small part of the GPU",

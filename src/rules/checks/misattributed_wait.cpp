@@ -17,7 +17,7 @@ constexpr Advice kFix{
     .cupy = "Call cupy.cuda.Device().synchronize() before the timer's first read."};
 
 std::string_view what_it_is(const Context& context, const Step& step) {
-  const GpuOp* transfer = transfer_of(context.timeline, step);
+  const OpShape* transfer = transfer_of(context.timeline, step);
   if (transfer == nullptr) return context.timeline.text(step.call->name);
   return transfer->direction == CopyDirection::Download ? "download" : "upload";
 }

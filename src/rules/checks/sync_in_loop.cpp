@@ -37,7 +37,7 @@ Findings check(const Context& context) {
   for (const Step& step : context.steps()) {
     const bool is_sync = syncs[timeline.index_of(step) - context.phase.steps.first];
     if (is_sync) {
-      const GpuOp* transfer = transfer_of(timeline, step);
+      const OpShape* transfer = transfer_of(timeline, step);
       waits_by_kind[transfer != nullptr ? transfer->direction : CopyDirection::Unknown] +=
           step.length();
       count += in_same_wait ? 0 : 1;
