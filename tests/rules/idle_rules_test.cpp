@@ -226,6 +226,26 @@ TEST_CASE("allocation-churn, until the buffer is reused") {
       "allocation-churn", 4);
 }
 
+TEST_CASE("allocation-churn counts the slowing of kernels that begins with the first free") {
+  const auto finding_with = [](Nanos later_kernel, std::uint64_t throttle_reasons) {
+    Program p;
+    for (int i = 0; i < 40; ++i) {
+      p.allocate().launch("work", i == 0 ? kMs : later_kernel).free();
+      p.sample_clock(1980, throttle_reasons);
+    }
+    return finding_of(p.report(), "allocation-churn");
+  };
+  constexpr std::uint64_t kPowerCap = 0x4;
+  const Finding slowed = finding_with(1200 * kUs, 0);
+  const Finding throttled = finding_with(1200 * kUs, kPowerCap);
+  CHECK(says(slowed, "20% longer"));
+  CHECK_FALSE(says(throttled, "longer"));
+  CHECK((1 - throttled.predicted_saving.value()) / (1 - slowed.predicted_saving.value()) ==
+        doctest::Approx(1.2).epsilon(0.01));
+  CHECK_FALSE(says(finding_with(1010 * kUs, 0), "longer"));
+  CHECK_FALSE(says(finding_with(2 * kMs, 0), "longer"));
+}
+
 TEST_CASE("allocation-churn stays quiet on a pool that grows and on freeing nothing") {
   Program p;
   p.repeat(40, [&] { p.allocate().launch("work", 100 * kUs).call("cudaFree", 200); });

@@ -1,4 +1,7 @@
+#include <map>
+
 #include "rules/rule.hpp"
+#include "rules/summary.hpp"
 
 namespace gpudiag::checks {
 namespace {
@@ -15,8 +18,56 @@ constexpr Advice kDeviceFix{
 constexpr std::string_view kPinnedFix =
     "Allocate the pinned buffer once, outside the loop, and reuse it.";
 
+// Less is noise, and a kernel that changes by more is doing other work.
+constexpr double kLeastSlowdown = 1.03;
+constexpr double kMostSlowdown = 1.3;
+
 bool frees(const Step& step) {
   return step.kind == CallKind::Free || step.kind == CallKind::HostFree;
+}
+
+struct KernelTimes {
+  Nanos total = 0;
+  std::int64_t count = 0;
+};
+
+std::map<const OpShape*, KernelTimes> kernel_times(std::span<const Work> all) {
+  std::map<const OpShape*, KernelTimes> times;
+  for (const Work& work : all) {
+    if (!work.is_kernel()) continue;
+    KernelTimes& same = times[work.op];
+    same = {same.total + work.length(), same.count + 1};
+  }
+  return times;
+}
+
+/// How many times as long the steady kernels take as they did before the loop first freed memory.
+/// 1 unless the trace shows a slowdown that the card's clock does not explain.
+double slowdown_since_first_free(const Context& context) {
+  const Timeline& timeline = context.timeline;
+  const bool throttled =
+      std::ranges::any_of(context.trace.device_samples, [&](const DeviceSample& sample) {
+        return sample.device == timeline.device.id && context.phase.time.holds(sample.time) &&
+               (sample.throttle_reasons & kThrottled) != 0;
+      });
+  const auto loop = std::span(timeline.steps).subspan(context.phase.iterations[0].steps.first);
+  const auto first_free = std::ranges::find_if(loop, [&](const Step& step) {
+    return step.kind == CallKind::Free && !context.in_setup(step);
+  });
+  if (throttled || first_free == loop.end()) return 1;
+  const auto later = std::ranges::lower_bound(timeline.work, first_free->end, {}, &Work::start);
+  const auto early = kernel_times({timeline.work.begin(), later});
+  Nanos slowed = 0;
+  Nanos unslowed = 0;
+  for (const auto& [shape, steady] : kernel_times(context.work())) {
+    const auto first = early.find(shape);
+    const Nanos expected =
+        first == early.end() ? 0 : first->second.total / first->second.count * steady.count;
+    const double change = ratio(steady.total, expected);
+    slowed += steady.total;
+    unslowed += change >= 1 / kMostSlowdown && change <= kMostSlowdown ? expected : steady.total;
+  }
+  return ratio(slowed, unslowed) >= kLeastSlowdown ? ratio(slowed, unslowed) : 1;
 }
 
 Findings check(const Context& context) {
@@ -64,9 +115,18 @@ Findings check(const Context& context) {
                    {"free_wait_ns", waiting}},
       .cost_ns = idle,
       .focus = context.focus_on(IdleCause::Allocation)};
+  const double slowdown = slowdown_since_first_free(context);
+  if (slowdown > 1) {
+    finding.explanation +=
+        fmt::format(" The kernels also take {} longer than they did before the first free.",
+                    format_share(slowdown - 1));
+    finding.evidence.push_back({"kernel_slowdown", slowdown});
+  }
   const bool worth_it = context.weigh(finding, context.idle_share(IdleCause::Allocation),
                                       [&](const Step& step, StepPlan& plan) {
                                         if (churns(step)) plan.remove();
+                                        if (step.kind == CallKind::KernelLaunch)
+                                          plan.gpu_time = scaled(plan.gpu_time, 1 / slowdown);
                                       });
   return worth_it ? Findings{finding} : Findings();
 }
