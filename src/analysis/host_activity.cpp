@@ -70,7 +70,7 @@ bool is_in_loader(const Trace& trace, StackId stack) {
 std::pair<Interval, Index> longest_silence(const Timeline& timeline, const Work& work) {
   const Interval gap = work.gap();
   std::pair<Interval, Index> longest{{}, work.step};
-  for (Index step = std::min(timeline.step_at(gap.start), work.step); step <= work.step; ++step) {
+  for (Index step = timeline.first_step_of_gap(work); step <= work.step; ++step) {
     const Interval silence = timeline.silence_before(step);
     if (silence.overlap(gap) > longest.first.overlap(gap)) longest = {silence, step};
     if (timeline.steps[step].start >= gap.end) break;

@@ -68,7 +68,7 @@ class GapJudge {
       (cost.cause == OneTimeCause::Tracer ? tracer : one_time) += cost.overlap(gap);
     }
     Nanos allocation = 0;
-    const Index first = std::min(timeline_.step_at(gap.start), work.step);
+    const Index first = timeline_.first_step_of_gap(work);
     for (Index i = first > 0 ? first - 1 : 0; i < work.step && timeline_.steps[i].start < gap.end;
          ++i) {
       if (manages_memory(timeline_.steps[i].kind)) allocation += timeline_.steps[i].overlap(gap);

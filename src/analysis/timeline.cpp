@@ -178,6 +178,17 @@ Index Timeline::step_at(Nanos time) const {
                             steps.begin());
 }
 
+Index Timeline::first_step_of_gap(const Work& launched) const {
+  // It is mostly near the launch, and a search of all steps would miss the cache for every gap.
+  const Nanos time = launched.gap().start;
+  std::size_t reach = 1;
+  while (reach < launched.step && steps[launched.step - reach].start >= time) reach *= 2;
+  const auto near =
+      std::span(steps).first(launched.step).last(std::min<std::size_t>(reach, launched.step));
+  return launched.step -
+         static_cast<Index>(near.end() - std::ranges::lower_bound(near, time, {}, &Step::start));
+}
+
 Interval Timeline::silence_before(Index step) const {
   const Nanos end = steps[step].start;
   return {step == 0 ? end : std::min(steps[step - 1].end, end), end};

@@ -6,6 +6,7 @@
 #include <random>
 #include <set>
 
+#include "analysis/timeline.hpp"
 #include "tests/rules/program.hpp"
 
 namespace gpudiag::test {
@@ -162,6 +163,18 @@ TEST_CASE("every rule explains itself and has a section in the manual") {
     CHECK_FALSE(rule.summary.empty());
     CHECK(rule.explanation.find("\n\n") != std::string_view::npos);
     CHECK(manual.find("### `" + std::string(rule.id) + "`") != std::string::npos);
+  }
+}
+
+TEST_CASE("the first step of a gap is found however far it lies from the launch") {
+  Timeline timeline;
+  for (Nanos i = 0; i < 40; ++i) timeline.steps.push_back({{i / 2 * 10, i / 2 * 10 + 1}});
+  for (Index launch = 0; launch < timeline.steps.size(); ++launch) {
+    for (Nanos idle_since = -5; idle_since < 210; idle_since += 5) {
+      Work work{{300, 301}, nullptr, idle_since};
+      work.step = launch;
+      REQUIRE(timeline.first_step_of_gap(work) == std::min(timeline.step_at(idle_since), launch));
+    }
   }
 }
 
