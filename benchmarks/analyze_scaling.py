@@ -29,7 +29,7 @@ def generate(args: argparse.Namespace, path: Path, size: int) -> int:
     generator = args.gpudiag.resolve().with_name("generate_trace")
     if not generator.exists():
         raise SystemExit(f"{generator} is missing: build the target generate_trace")
-    return int(subprocess.check_output([generator, str(size), str(args.kernels_per_step), path]))
+    return int(subprocess.check_output([generator, str(size), path, str(args.kernels_per_step)]))
 
 
 def main() -> int:

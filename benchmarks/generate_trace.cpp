@@ -1,4 +1,4 @@
-// Usage: generate_trace EVENTS KERNELS_PER_STEP FILE. Writes a loop in gpudiag's own format, half
+// Usage: generate_trace EVENTS FILE [KERNELS_PER_STEP]. Writes a loop in gpudiag's own format, half
 // launches and half kernels, and prints the number of kernels. Steps of several end synchronized.
 
 #include <fmt/format.h>
@@ -58,17 +58,18 @@ Trace training_loop(std::uint64_t kernels, std::uint64_t kernels_per_step) {
 }  // namespace gpudiag
 
 int main(int argc, char** argv) {
-  const std::uint64_t kernels = argc == 4 ? std::strtoull(argv[1], nullptr, 10) / 2 : 0;
-  const std::uint64_t kernels_per_step = argc == 4 ? std::strtoull(argv[2], nullptr, 10) : 0;
+  const std::uint64_t kernels =
+      argc == 3 || argc == 4 ? std::strtoull(argv[1], nullptr, 10) / 2 : 0;
+  const std::uint64_t kernels_per_step = argc == 4 ? std::strtoull(argv[3], nullptr, 10) : 500;
   if (kernels == 0 || kernels_per_step == 0) {
-    fmt::print(stderr, "usage: generate_trace EVENTS KERNELS_PER_STEP FILE\n");
+    fmt::print(stderr, "usage: generate_trace EVENTS FILE [KERNELS_PER_STEP]\n");
     return 2;
   }
   gpudiag::Recording recording;
   recording.traces.push_back(gpudiag::training_loop(kernels, kernels_per_step));
-  std::ofstream file(argv[3], std::ios::binary);
+  std::ofstream file(argv[2], std::ios::binary);
   if (!(file << gpudiag::write_trace_file(recording) << std::flush)) {
-    fmt::print(stderr, "cannot write {}\n", argv[3]);
+    fmt::print(stderr, "cannot write {}\n", argv[2]);
     return 2;
   }
   fmt::print("{}\n", kernels);
