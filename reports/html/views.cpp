@@ -78,8 +78,7 @@ Interval with_margins(Interval window) {
 }
 
 std::span<const Work> work_starting_in(const Timeline& timeline, Interval window) {
-  return {std::ranges::lower_bound(timeline.work, window.start, {}, &Work::start),
-          std::ranges::lower_bound(timeline.work, window.end, {}, &Work::start)};
+  return IndexRange{timeline.work_at(window.start), timeline.work_at(window.end)}.of(timeline.work);
 }
 
 /// Of a few stretches of `count` rows, the one of median length: it has the usual stalls, but no

@@ -92,13 +92,9 @@ std::vector<Interval> laps_around(const Timeline& timeline, const Boundaries& lo
 }
 
 void set_work(const Timeline& timeline, Phase& phase) {
-  const auto at = [&](Nanos time) {
-    return static_cast<Index>(std::ranges::lower_bound(timeline.work, time, {}, &Work::start) -
-                              timeline.work.begin());
-  };
   // Work that takes no time can start at the very end.
-  phase.work = {at(phase.time.start),
-                at(phase.time.end + (phase.time.end == timeline.span.end ? 1 : 0))};
+  phase.work = {timeline.work_at(phase.time.start),
+                timeline.work_at(phase.time.end + (phase.time.end == timeline.span.end ? 1 : 0))};
 }
 
 /// `marks` is empty, or has each iteration's stretch on the host.

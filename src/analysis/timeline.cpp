@@ -178,6 +178,10 @@ Index Timeline::step_at(Nanos time) const {
                             steps.begin());
 }
 
+Index Timeline::work_at(Nanos time) const {
+  return static_cast<Index>(std::ranges::lower_bound(work, time, {}, &Work::start) - work.begin());
+}
+
 Index Timeline::first_step_of_gap(const Work& launched) const {
   // It is mostly near the launch, and a search of all steps would miss the cache for every gap.
   const Nanos time = launched.gap().start;

@@ -172,6 +172,8 @@ struct Timeline {
   Index index_of(const Step& step) const { return static_cast<Index>(&step - steps.data()); }
   /// The first step that starts at or after `time`.
   Index step_at(Nanos time) const;
+  /// The same for work.
+  Index work_at(Nanos time) const;
   /// The first step since the gap before some work began, and at the latest its launch.
   Index first_step_of_gap(const Work& launched) const;
   /// The stretch without a call that ends at a step.

@@ -55,8 +55,8 @@ double slowdown_since_first_free(const Context& context) {
     return step.kind == CallKind::Free && !context.in_setup(step);
   });
   if (throttled || first_free == loop.end()) return 1;
-  const auto later = std::ranges::lower_bound(timeline.work, first_free->end, {}, &Work::start);
-  const auto early = kernel_times({timeline.work.begin(), later});
+  const auto early =
+      kernel_times(std::span(timeline.work).first(timeline.work_at(first_free->end)));
   Nanos slowed = 0;
   Nanos unslowed = 0;
   for (const auto& [shape, steady] : kernel_times(context.work())) {
@@ -67,7 +67,8 @@ double slowdown_since_first_free(const Context& context) {
     slowed += steady.total;
     unslowed += change >= 1 / kMostSlowdown && change <= kMostSlowdown ? expected : steady.total;
   }
-  return ratio(slowed, unslowed) >= kLeastSlowdown ? ratio(slowed, unslowed) : 1;
+  const double slowdown = ratio(slowed, unslowed);
+  return slowdown >= kLeastSlowdown ? slowdown : 1;
 }
 
 Findings check(const Context& context) {
