@@ -1,30 +1,26 @@
 #!/usr/bin/env python3
 """Measures what tracing adds to a program's step, beside Nsight Systems if it is given.
 
-    tracer_overhead.py GPUDIAG [--nsys NSYS] [--runs N] [--pin CPU] -- PROGRAM [ARGUMENT...]
+    tracer_overhead.py GPUDIAG [--nsys NSYS] [--runs N] -- PROGRAM [ARGUMENT...]
 
-The program prints its time as "X ms per step" or "X us per launch". A .py file is a PyTorch
-program and runs under this Python; --pin keeps its threads, but no tracer's, on one core. The
-contenders run in a shuffled order, one at a time.
+The program prints its time as "X ms per step" or "X us per launch". Each round runs every
+contender once, in a shuffled order. Runs never overlap, since a waiting tracer still polls the card.
 """
 
 from __future__ import annotations
 
 import argparse
-import fcntl
 import random
 import re
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from analyze_runs import kernels_in
 
 FIGURE = re.compile(r"([\d.]+) (ms per step|us per launch)")
-RUNS_AT_ONCE = 5  # Of each contender. Every waiting process holds memory.
 RESAMPLES = 2000
 
 Times = dict[str, list[float]]
@@ -45,53 +41,30 @@ def recorded(contender: str, output: Path) -> bool:
     return contender != "nsys" or output.with_suffix(".nsys-rep").exists()
 
 
-def start(command: list[str]) -> subprocess.Popen[str]:
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
-
-
-def in_turns(commands: list[list[str]], options: argparse.Namespace, folder: Path) -> list[str]:
-    cpu = "any" if options.pin is None else str(options.pin)
-    waiter = [sys.executable, str(Path(__file__).with_name("tracer_turn.py")), str(folder), cpu]
-    gates = {name: (folder / name).open("w") for name in ("start", "end")}
-    for gate in gates.values():
-        fcntl.flock(gate, fcntl.LOCK_EX)
-    processes = [start([*command, *waiter, *options.program]) for command in commands]
-    for name, gate in gates.items():
-        while len(list(folder.glob(f"{name}.*"))) < sum(each.poll() is None for each in processes):
-            time.sleep(0.1)
-        gate.close()
-    return [process.communicate()[0] for process in processes]
-
-
-def run_batch(order: list[str], options: argparse.Namespace) -> list[re.Match[str]]:
-    figures = []
+def run_once(contender: str, options: argparse.Namespace) -> re.Match[str]:
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        commands = [prefix_of(name, options, folder / str(i)) for i, name in enumerate(order)]
-        if options.program[0].endswith(".py"):
-            outputs = in_turns(commands, options, folder)
-        else:
-            outputs = [start([*command, *options.program]).communicate()[0] for command in commands]
-        for i, (name, output) in enumerate(zip(order, outputs)):
-            found = FIGURE.search(output)
-            if found is None:
-                sys.exit(f"A run ({name}) printed no time: {output!r}")
-            if not recorded(name, folder / str(i)):
-                sys.exit(f"A run ({name}) recorded nothing: {output!r}")
-            figures.append(found)
-    return figures
+        output = Path(scratch, "output")
+        command = [*prefix_of(contender, options, output), *options.program]
+        run = subprocess.run(command, capture_output=True, text=True, check=False)
+        figure = FIGURE.search(run.stdout)
+        if figure is None:
+            sys.exit(f"A run ({contender}) printed no time:\n{run.stdout}{run.stderr}")
+        if not recorded(contender, output):
+            sys.exit(f"A run ({contender}) recorded nothing:\n{run.stderr}")
+    return figure
 
 
 def measure(options: argparse.Namespace) -> tuple[Times, str]:
     contenders = ["untraced", "gpudiag", *(["nsys"] if options.nsys else [])]
     times: Times = {name: [] for name in contenders}
     unit = ""
-    for done in range(0, options.runs, RUNS_AT_ONCE):
-        order = contenders * min(RUNS_AT_ONCE, options.runs - done)
-        random.shuffle(order)
-        for name, figure in zip(order, run_batch(order, options)):
+    for done in range(options.runs):
+        for name in random.sample(contenders, len(contenders)):
+            figure = run_once(name, options)
             times[name].append(float(figure[1]))
             unit = figure[2]
+        latest = ", ".join(f"{name} {runs[-1]}" for name, runs in times.items())
+        print(f"round {done + 1}: {latest}", flush=True)
     return times, unit
 
 
@@ -105,11 +78,8 @@ def main() -> None:
     parser.add_argument("gpudiag")
     parser.add_argument("--nsys")
     parser.add_argument("--runs", type=int, default=15)
-    parser.add_argument("--pin", type=int)
     parser.add_argument("program", nargs="+")
     options = parser.parse_args()
-    if options.pin is not None and not options.program[0].endswith(".py"):
-        parser.error("--pin needs a PyTorch program")
     times, unit = measure(options)
     untraced = statistics.median(times["untraced"])
     for name, values in times.items():
@@ -118,7 +88,6 @@ def main() -> None:
             f"{name:9} {median:8.3f} {unit}, from {min(values):.3f} to {max(values):.3f}: "
             f"{median / untraced - 1:+.1%}"
         )
-        print(f"{'':9} runs:", *values)
     if options.nsys:
         shares = sorted(
             share_of_peer({name: random.choices(runs, k=len(runs)) for name, runs in times.items()})
