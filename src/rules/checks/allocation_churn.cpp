@@ -11,8 +11,8 @@ constexpr Advice kDeviceFix{
         "Allocate once outside the loop and reuse the buffer, or use cudaMallocAsync and "
         "cudaFreeAsync.",
     .pytorch =
-        "Do not call torch.cuda.empty_cache() in the loop. If you do not, memory is nearly full: "
-        "use a smaller batch, or PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.",
+        "Remove torch.cuda.empty_cache() from the loop. If there is no such call, memory is nearly "
+        "full: use a smaller batch, or PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.",
     .jax = "Use JAX's default allocator: unset XLA_PYTHON_CLIENT_ALLOCATOR.",
     .cupy = "Leave CuPy's memory pool on, and do not call free_all_blocks() in the loop."};
 constexpr std::string_view kPinnedFix =
