@@ -27,11 +27,12 @@ def skip_without_gpu():
 
 def compile_program(name, folder):
     """Builds programs/NAME.cu with line tables, and returns the executable."""
-    if shutil.which("nvcc") is None:
-        skip("nvcc is not on the PATH")
+    nvcc = shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
+    if nvcc is None:
+        skip("there is no nvcc")
     executable = Path(folder, name)
     flags = ["-std=c++20", "-O2", "-g", "-arch=native"]
-    subprocess.run(["nvcc", *flags, PROGRAMS / f"{name}.cu", "-o", executable], check=True)
+    subprocess.run([nvcc, *flags, PROGRAMS / f"{name}.cu", "-o", executable], check=True)
     return executable
 
 
