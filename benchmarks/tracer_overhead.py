@@ -4,7 +4,7 @@
     tracer_overhead.py GPUDIAG [--nsys NSYS] [--runs N] -- PROGRAM [ARGUMENT...]
 
 The program prints its time as "X ms per step" or "X us per launch". Each round runs every
-contender once, in a shuffled order. Runs never overlap, since a waiting tracer still polls the card.
+contender once, in a shuffled order. Runs never overlap: a waiting tracer still polls the card.
 """
 
 from __future__ import annotations
