@@ -20,9 +20,10 @@ int analyze_command(const AnalyzeOptions& options) {
   const Diagnosis diagnosis =
       diagnose_files(options.paths, options.report.ignored, rows_for(outputs));
 
-  const bool written = write_reports(outputs, [&](const reports::Renderer& renderer) {
-    return renderer.render_diagnosis(diagnosis);
-  });
+  const bool written =
+      write_reports(outputs, [&](const reports::Renderer& renderer, const reports::Sink& sink) {
+        renderer.render_diagnosis(diagnosis, sink);
+      });
   if (std::ranges::none_of(outputs, is_standard_output)) {
     print(STDOUT_FILENO, reports::report_text(diagnosis.report, style_of(STDOUT_FILENO)));
   }

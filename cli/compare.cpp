@@ -72,8 +72,9 @@ int compare_command(const CompareOptions& options) {
 
   const compare::Runs base_runs = load_side(base);
   const compare::Comparison comparison = compare_runs(base_runs, load_side(next), options.policy);
-  const bool written =
-      write_each(outputs, [&](const Output& output) { return render(output, comparison); });
+  const bool written = write_each(outputs, [&](const Output& output, const reports::Sink& sink) {
+    sink(render(output, comparison));
+  });
   if (std::ranges::none_of(outputs, is_standard_output)) {
     print(STDOUT_FILENO, reports::comparison_text(comparison, style_of(STDOUT_FILENO)));
   }

@@ -10,6 +10,7 @@
 #include <fstream>
 #include <random>
 #include <sstream>
+#include <utility>
 
 #include "cli/signals.hpp"
 #include "trace/error.hpp"
@@ -26,41 +27,95 @@ std::error_code last_error() { return {errno, std::generic_category()}; }
   throw InputError(fmt::format("cannot write '{}': {}", path.string(), cause));
 }
 
-std::error_code open_and_write(const fs::path& path, int flags, mode_t mode,
-                               std::string_view bytes) {
-  const int descriptor = open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY | flags, mode);
-  if (descriptor < 0) return last_error();
-  std::error_code error = write_all(descriptor, bytes);
-  // A network file system may report a full disk only now.
-  if (close(descriptor) != 0 && !error) error = last_error();
-  return error;
-}
+/// Its own type, so that it is not mistaken for a failure of whatever makes the content.
+struct WriteFailed : std::system_error {
+  using std::system_error::system_error;
+};
 
-/// A hidden name beside `path`: a rename works only within one file system.
-fs::path draft_beside(const fs::path& path) {
-  return path.parent_path() / fmt::format(".gpudiag-{}.tmp", random_suffix());
-}
+class OpenFile {
+ public:
+  OpenFile(const fs::path& path, int flags, mode_t mode = 0)
+      : descriptor_(open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY | flags, mode)) {
+    if (descriptor_ < 0) throw WriteFailed(last_error());
+  }
+  OpenFile(const OpenFile&) = delete;
+  OpenFile& operator=(const OpenFile&) = delete;
+  ~OpenFile() {
+    if (descriptor_ >= 0) close(descriptor_);
+  }
+
+  void write(std::string_view piece) const {
+    if (const std::error_code error = write_all(descriptor_, piece)) throw WriteFailed(error);
+  }
+
+  /// A network file system may report a full disk only now.
+  void finish() {
+    if (close(std::exchange(descriptor_, -1)) != 0) throw WriteFailed(last_error());
+  }
+
+ private:
+  int descriptor_;
+};
+
+/// A hidden file beside its target, since a rename works only within one file system.
+/// Stop signals wait until it has been renamed or removed.
+class Draft {
+ public:
+  Draft(const fs::path& target, mode_t mode)
+      : path_(target.parent_path() / fmt::format(".gpudiag-{}.tmp", random_suffix())),
+        file_(path_, O_CREAT | O_EXCL, mode) {}
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() { unlink(path_.c_str()); }
+
+  void write(std::string_view piece) const {
+    deferred_.give_way();
+    file_.write(piece);
+  }
+
+  std::error_code rename_to(const fs::path& target) {
+    file_.finish();
+    std::error_code error;
+    fs::rename(path_, target, error);
+    return error;
+  }
+
+ private:
+  DeferredStop deferred_;
+  fs::path path_;
+  OpenFile file_;
+};
 
 /// Creating a file is the only test that also holds for root, and on /proc or a full disk.
 std::error_code try_creating_beside(const fs::path& path) {
-  const DeferredStop deferred;
-  const fs::path draft = draft_beside(path);
-  const std::error_code error = open_and_write(draft, O_CREAT | O_EXCL, 0600, {});
-  unlink(draft.c_str());
-  return error;
+  try {
+    const Draft draft(path, 0600);
+    return {};
+  } catch (const WriteFailed& failure) {
+    return failure.code();
+  }
 }
 
-std::error_code replace(const fs::path& path, std::string_view bytes) {
-  const DeferredStop deferred;
-  const fs::path draft = draft_beside(path);
+void write_in_place(const fs::path& path, int flags, const Content& content) {
+  OpenFile file(path, flags);
+  content([&](std::string_view piece) { file.write(piece); });
+  file.finish();
+}
+
+void replace(const fs::path& path, const Content& content) {
   struct stat old{};
   const mode_t mode = stat(path.c_str(), &old) == 0 ? old.st_mode & 0777 : 0666;
-  std::error_code error = open_and_write(draft, O_CREAT | O_EXCL, mode, bytes);
-  if (!error) fs::rename(draft, path, error);
-  if (error) unlink(draft.c_str());
+  // Begun only once there is something to write, so that Ctrl-C ends a slow rendering at once.
+  std::optional<Draft> begun;
+  const auto draft = [&]() -> Draft& { return begun ? *begun : begun.emplace(path, mode); };
+  content([&](std::string_view piece) { draft().write(piece); });
+  const std::error_code error = draft().rename_to(path);
   // A file that is mounted into a container cannot be replaced, only overwritten.
-  if (error == std::errc::device_or_resource_busy) return open_and_write(path, O_TRUNC, 0, bytes);
-  return error;
+  if (error == std::errc::device_or_resource_busy) {
+    write_in_place(path, O_TRUNC, content);
+  } else if (error) {
+    throw WriteFailed(error);
+  }
 }
 
 }  // namespace
@@ -123,9 +178,19 @@ void check_writable(const fs::path& path) {
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {
-  const std::error_code error =
-      is_stream(path) ? open_and_write(path, 0, 0, bytes) : replace(final_path(path), bytes);
-  if (error) refuse(path, error.message());
+  write_file(path, [&](const auto& write) { write(bytes); });
+}
+
+void write_file(const fs::path& path, const Content& content) {
+  try {
+    if (is_stream(path)) {
+      write_in_place(path, 0, content);
+    } else {
+      replace(final_path(path), content);
+    }
+  } catch (const WriteFailed& failure) {
+    refuse(path, failure.code().message());
+  }
 }
 
 void prepare_folder(const fs::path& folder) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,6 +25,12 @@ void check_writable(const std::filesystem::path& path);
 
 /// Replaces a file all at once, so that nobody sees half of it. Throws InputError.
 void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// Hands a file's bytes, in order, to the function it is given. It may be asked twice.
+using Content = std::function<void(const std::function<void(std::string_view)>&)>;
+
+/// The same, for a file that is written as it is made.
+void write_file(const std::filesystem::path& path, const Content& content);
 
 /// Creates the folder unless it, or another process, already has. Throws InputError.
 void prepare_folder(const std::filesystem::path& folder);

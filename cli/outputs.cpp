@@ -38,6 +38,17 @@ bool overwrites(const Output& output, const std::string& input) {
   return fs::equivalent(output.path, input, ignored);
 }
 
+void write_content(const Output& output, const Content& content) {
+  if (is_standard_output(output)) {
+    content([](std::string_view piece) { print(STDOUT_FILENO, piece); });
+  } else if (is_open_as(output.path, STDERR_FILENO)) {
+    // Replacing that file would lose what is already in it.
+    content([](std::string_view piece) { print(STDERR_FILENO, piece); });
+  } else {
+    write_file(output.path, content);
+  }
+}
+
 }  // namespace
 
 void check_rule_names(const std::vector<std::string>& names) {
@@ -94,21 +105,15 @@ bool is_standard_output(const Output& output) {
 }
 
 void write_output(const Output& output, std::string_view bytes) {
-  if (is_standard_output(output)) {
-    print(STDOUT_FILENO, bytes);
-  } else if (is_open_as(output.path, STDERR_FILENO)) {
-    print(STDERR_FILENO, bytes);  // Replacing that file would lose what is already in it.
-  } else {
-    write_file(output.path, bytes);
-  }
+  write_content(output, [&](const reports::Sink& sink) { sink(bytes); });
 }
 
 bool write_each(const std::vector<Output>& outputs,
-                const std::function<std::string(const Output&)>& content) {
+                const std::function<void(const Output&, const reports::Sink&)>& content) {
   bool all_written = true;
   for (const Output& output : outputs) {
     try {
-      write_output(output, content(output));
+      write_content(output, [&](const reports::Sink& sink) { content(output, sink); });
     } catch (const InputError& error) {
       print_error(error.what());
       all_written = false;
@@ -118,7 +123,9 @@ bool write_each(const std::vector<Output>& outputs,
 }
 
 bool write_reports(const std::vector<Output>& outputs, const Render& render) {
-  return write_each(outputs, [&](const Output& output) { return render(*output.renderer); });
+  return write_each(outputs, [&](const Output& output, const reports::Sink& sink) {
+    render(*output.renderer, sink);
+  });
 }
 
 }  // namespace gpudiag::cli

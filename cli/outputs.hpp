@@ -37,9 +37,9 @@ void write_output(const Output& output, std::string_view bytes);
 
 /// Writes every output that it can and prints why not for the rest. True if all were written.
 bool write_each(const std::vector<Output>& outputs,
-                const std::function<std::string(const Output&)>& content);
+                const std::function<void(const Output&, const reports::Sink&)>& content);
 
-using Render = std::function<std::string(const reports::Renderer&)>;
+using Render = std::function<void(const reports::Renderer&, const reports::Sink&)>;
 
 /// The same, with each output's renderer.
 bool write_reports(const std::vector<Output>& outputs, const Render& render);

@@ -101,8 +101,10 @@ int run_command(const RunOptions& options) {
   }
   for (ScenarioRun& run : runs) conclude(run);
 
-  written &= write_reports(
-      outputs, [&](const reports::Renderer& renderer) { return renderer.render_scenarios(runs); });
+  written &=
+      write_reports(outputs, [&](const reports::Renderer& renderer, const reports::Sink& sink) {
+        renderer.render_scenarios(runs, sink);
+      });
   if (std::ranges::none_of(outputs, is_standard_output)) {
     print(STDOUT_FILENO, reports::scenarios_text(runs, style_of(STDOUT_FILENO)));
   }

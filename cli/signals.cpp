@@ -44,6 +44,17 @@ DeferredStop::DeferredStop() {
 
 DeferredStop::~DeferredStop() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
 
+void DeferredStop::give_way() const {
+  sigset_t pending;
+  sigpending(&pending);
+  for (const int signal : kStopSignals) {
+    if (sigismember(&pending, signal) != 1 || sigismember(&previous_, signal) == 1) continue;
+    struct sigaction action{};
+    sigaction(signal, nullptr, &action);
+    if (action.sa_handler == SIG_DFL) throw Interrupted(signal);
+  }
+}
+
 QuietWriteSignals::QuietWriteSignals() {
   sigemptyset(&blocked_);
   sigaddset(&blocked_, SIGPIPE);

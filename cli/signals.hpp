@@ -37,6 +37,9 @@ class DeferredStop {
   DeferredStop& operator=(const DeferredStop&) = delete;
   ~DeferredStop();
 
+  /// Throws Interrupted if a signal waits that will end the process, so that long work stops early.
+  void give_way() const;
+
  private:
   sigset_t previous_{};
 };

@@ -66,9 +66,10 @@ int publish(Recording recording, const Plan& plan, const ReportOptions& options)
     const Diagnosis diagnosis =
         diagnose(std::move(recording), SourceKind::Live, options.ignored, rows_for(plan.reports));
     print(STDERR_FILENO, "\n" + reports::report_text(diagnosis.report, style_of(STDERR_FILENO)));
-    written &= write_reports(plan.reports, [&](const reports::Renderer& renderer) {
-      return renderer.render_diagnosis(diagnosis);
-    });
+    written &= write_reports(plan.reports,
+                             [&](const reports::Renderer& renderer, const reports::Sink& sink) {
+                               renderer.render_diagnosis(diagnosis, sink);
+                             });
     passed = passes_gate(diagnosis.report, options.fail_on);
   } catch (const std::exception& error) {
     print_error(error.what());

@@ -298,7 +298,8 @@ std::string checkup_json(const Checkup& checkup) {
 }
 
 Renderer json_renderer() {
-  return {"json", "Write the report as JSON", render_diagnosis, render_scenarios};
+  return {"json", "Write the report as JSON", in_one_piece(render_diagnosis),
+          in_one_piece(render_scenarios)};
 }
 
 }  // namespace gpudiag::reports

@@ -181,8 +181,8 @@ Renderer gated_junit_renderer(std::optional<Severity> gate) {
     }
     return junit_xml(suites);
   };
-  return {"junit", "Write JUnit XML, with a test case for each rule", render_diagnosis,
-          render_scenarios, gated_junit_renderer};
+  return {"junit", "Write JUnit XML, with a test case for each rule",
+          in_one_piece(render_diagnosis), in_one_piece(render_scenarios), gated_junit_renderer};
 }
 
 }  // namespace

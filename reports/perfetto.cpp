@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <utility>
 
 #include "analysis/accounting.hpp"
 #include "analysis/name_cache.hpp"
@@ -43,6 +44,12 @@ using Anchors = std::multimap<std::uint64_t, Anchor>;
 
 class ChromeTrace {
  public:
+  ChromeTrace(Sink sink, std::string_view verdict)
+      : sink_(std::move(sink)),
+        unwritten_(fmt::format(
+            R"({{"displayTimeUnit":"ns","otherData":{{"tool":"gpudiag {}","verdict":{}}},"traceEvents":[)",
+            tool_version(), json_string(verdict))) {}
+
   /// Later times count from here.
   void set_origin(Nanos origin) { origin_ = origin; }
 
@@ -93,14 +100,11 @@ class ChromeTrace {
         timestamp(time), unit, value);
   }
 
-  std::string finish(std::string_view verdict) && {
-    return fmt::format(
-        R"({{"displayTimeUnit":"ns","otherData":{{"tool":"gpudiag {}","verdict":{}}},"traceEvents":[{}]}})"
-        "\n",
-        tool_version(), json_string(verdict), events_);
-  }
+  void finish() { sink_(unwritten_ + "]}\n"); }
 
  private:
+  static constexpr std::size_t kPieceBytes = 1 << 20;
+
   struct Track {
     int id = 0;
     std::vector<Nanos> open_until;  ///< The ends of the events that are nested at this moment.
@@ -113,15 +117,20 @@ class ChromeTrace {
 
   template <class... Values>
   void add(fmt::format_string<Values...> pattern, Values&&... values) {
-    events_ += events_.empty() ? "\n" : ",\n";
-    events_ += fmt::format(pattern, std::forward<Values>(values)...);
+    unwritten_ += std::exchange(separator_, ",\n");
+    fmt::format_to(std::back_inserter(unwritten_), pattern, std::forward<Values>(values)...);
+    if (unwritten_.size() < kPieceBytes) return;
+    sink_(unwritten_);
+    unwritten_.clear();
   }
 
   std::string timestamp(Nanos time) const {
     return microseconds(std::max<Nanos>(0, time - origin_));
   }
 
-  std::string events_;
+  Sink sink_;
+  std::string unwritten_;
+  std::string_view separator_ = "\n";
   Nanos origin_ = 0;
   int last_id_ = 0;  ///< Processes and threads draw on one sequence, as on Linux.
   std::int64_t last_arrow_ = 0;
@@ -304,15 +313,15 @@ void write_diagnosis(ChromeTrace& out, const Diagnosis& diagnosis, const std::st
   }
 }
 
-std::string render_diagnosis(const Diagnosis& diagnosis) {
-  ChromeTrace out;
+void render_diagnosis(const Diagnosis& diagnosis, const Sink& sink) {
+  ChromeTrace out(sink, diagnosis.report.verdict);
   write_diagnosis(out, diagnosis, "");
-  return std::move(out).finish(diagnosis.report.verdict);
+  out.finish();
 }
 
 /// Every variant starts at time 0, so that a problem lies above its cure.
-std::string render_scenarios(std::span<const ScenarioRun> runs) {
-  ChromeTrace out;
+void render_scenarios(std::span<const ScenarioRun> runs, const Sink& sink) {
+  ChromeTrace out(sink, runs.size() == 1 ? runs.front().verdict : "");
   for (const ScenarioRun& run : runs) {
     for (const VariantRun& each : run.variants) {
       if (!each.diagnosis) continue;
@@ -320,7 +329,7 @@ std::string render_scenarios(std::span<const ScenarioRun> runs) {
                       fmt::format("{} / {}: ", run.scenario->name, each.variant->name));
     }
   }
-  return std::move(out).finish(runs.size() == 1 ? runs.front().verdict : "");
+  out.finish();
 }
 
 }  // namespace

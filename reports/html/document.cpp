@@ -58,7 +58,7 @@ std::string render_scenarios(std::span<const ScenarioRun> runs) {
 
 Renderer html_renderer() {
   return {"html", "Write a self-contained page with an interactive timeline",
-          html::render_diagnosis, html::render_scenarios};
+          in_one_piece(html::render_diagnosis), in_one_piece(html::render_scenarios)};
 }
 
 }  // namespace gpudiag::reports

@@ -122,8 +122,8 @@ void write_finding(MarkdownPage& page, const Finding& finding, const Report& rep
 }
 
 Renderer markdown_renderer() {
-  return {"markdown", "Write a pull-request comment or job summary", render_diagnosis,
-          render_scenarios};
+  return {"markdown", "Write a pull-request comment or job summary", in_one_piece(render_diagnosis),
+          in_one_piece(render_scenarios)};
 }
 
 }  // namespace gpudiag::reports

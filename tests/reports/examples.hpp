@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "reports/scenario_run.hpp"
+#include "reports/renderer.hpp"
 
 namespace gpudiag::test {
 
@@ -17,6 +17,15 @@ Report report_full_of(const std::string& text);
 
 /// A concluded run: the problem "slow" (8 ms, with unsynced_report()) and the cure "fast" (2 ms).
 reports::ScenarioRun example_run();
+
+/// All that one of a Renderer's functions writes.
+template <class Subject>
+std::string rendered(const std::function<void(Subject, const reports::Sink&)>& render,
+                     std::type_identity_t<Subject> subject) {
+  std::string output;
+  render(subject, [&](std::string_view piece) { output += piece; });
+  return output;
+}
 
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;

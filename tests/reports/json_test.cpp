@@ -16,10 +16,12 @@ const reports::Renderer& renderer() {
   return *std::ranges::find(reports::renderers(), "json", &reports::Renderer::name);
 }
 
-Json json_of(const Report& report) { return Json::parse(renderer().render_diagnosis({report})); }
+Json json_of(const Report& report) {
+  return Json::parse(rendered(renderer().render_diagnosis, {report}));
+}
 
 Json json_of(const reports::ScenarioRun& run) {
-  return Json::parse(renderer().render_scenarios({&run, 1}));
+  return Json::parse(rendered(renderer().render_scenarios, {&run, 1}));
 }
 
 /// Checks that everything in `expected` is in `actual`, which may have more.
@@ -82,7 +84,7 @@ TEST_CASE("an empty report has empty lists and nulls") {
 
 TEST_CASE("any text gives valid JSON that a terminal can show") {
   const std::string text = "\"\\\x1b[2J\x7f\xc2\x9b日本";
-  const std::string output = renderer().render_diagnosis({report_full_of(text + "\xff")});
+  const std::string output = rendered(renderer().render_diagnosis, {report_full_of(text + "\xff")});
   CHECK(std::ranges::all_of(output, [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); }));
   CHECK(Json::parse(output)["verdict"].get<std::string>() == text + "\xef\xbf\xbd");
 }

@@ -17,7 +17,7 @@ const reports::Renderer& perfetto() {
 }
 
 json export_of(const Diagnosis& diagnosis) {
-  return json::parse(perfetto().render_diagnosis(diagnosis));
+  return json::parse(test::rendered(perfetto().render_diagnosis, diagnosis));
 }
 
 std::vector<json> events_with(const json& trace, const char* key, const char* value) {
@@ -46,6 +46,18 @@ TEST_CASE("Perfetto gets every kernel to the nanosecond, with an arrow from its 
     CHECK(place_of(tails[i]) == place_of(calls[i]));
     CHECK(place_of(heads[i]) == place_of(kernels[i]));
   }
+}
+
+TEST_CASE("Perfetto gets a long trace in small pieces that join up") {
+  std::string whole;
+  std::size_t largest = 0;
+  perfetto().render_diagnosis(test::diagnosis_of(test::launch_loop(5000)),
+                              [&](std::string_view piece) {
+                                whole += piece;
+                                largest = std::max(largest, piece.size());
+                              });
+  CHECK(2 * largest < whole.size());
+  CHECK(events_with(json::parse(whole), "cat", "kernel").size() == 5000);
 }
 
 TEST_CASE("Perfetto gets findings, idle causes and counters") {
@@ -82,7 +94,7 @@ TEST_CASE("Perfetto gets valid JSON whatever a kernel is called") {
 TEST_CASE("Perfetto gets each variant as processes of its own, named as a recording") {
   reports::ScenarioRun run = test::example_run();
   for (auto& each : run.variants) each.diagnosis = test::diagnosis_of(test::launch_loop(3));
-  const json trace = json::parse(perfetto().render_scenarios({&run, 1}));
+  const json trace = json::parse(test::rendered(perfetto().render_scenarios, {&run, 1}));
   const auto processes = events_with(trace, "name", "process_name");
   REQUIRE(processes.size() == 4);
   CHECK(processes[3]["args"]["name"] == "example / fast: GPU 0: a recording of Test card");
