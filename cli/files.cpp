@@ -20,6 +20,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr int kMostLinks = 40;  // Linux's own limit.
+constexpr int kCopyBytes = 1 << 20;
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
@@ -57,6 +58,12 @@ class OpenFile {
   int descriptor_;
 };
 
+void write_in_place(const fs::path& path, int flags, const Content& content) {
+  OpenFile file(path, flags);
+  content([&](std::string_view piece) { file.write(piece); });
+  file.finish();
+}
+
 /// A hidden file beside its target, since a rename works only within one file system.
 /// Stop signals wait until it has been renamed or removed.
 class Draft {
@@ -73,14 +80,34 @@ class Draft {
     file_.write(piece);
   }
 
-  std::error_code rename_to(const fs::path& target) {
-    file_.finish();
+  void finish() { file_.finish(); }
+
+  void move_to(const fs::path& target) const {
     std::error_code error;
     fs::rename(path_, target, error);
-    return error;
+    // A file that is mounted into a container cannot be replaced, only overwritten.
+    if (error == std::errc::device_or_resource_busy) {
+      copy_over(target);
+    } else if (error) {
+      throw WriteFailed(error);
+    }
   }
 
  private:
+  /// Not fs::copy_file, which also sets the target's mode and so fails for all but its owner.
+  void copy_over(const fs::path& target) const {
+    chmod(path_.c_str(), S_IRUSR);  // It has the target's mode, which may forbid reading.
+    std::ifstream draft(path_, std::ios::binary);
+    if (!draft) throw WriteFailed(last_error());
+    write_in_place(target, O_TRUNC, [&](const auto& sink) {
+      std::string piece(kCopyBytes, '\0');
+      while (draft.read(piece.data(), kCopyBytes).gcount() > 0) {
+        sink({piece.data(), static_cast<std::size_t>(draft.gcount())});
+      }
+      if (draft.bad()) throw WriteFailed(last_error());
+    });
+  }
+
   DeferredStop deferred_;
   fs::path path_;
   OpenFile file_;
@@ -89,17 +116,11 @@ class Draft {
 /// Creating a file is the only test that also holds for root, and on /proc or a full disk.
 std::error_code try_creating_beside(const fs::path& path) {
   try {
-    const Draft draft(path, 0600);
+    Draft(path, 0600).finish();
     return {};
   } catch (const WriteFailed& failure) {
     return failure.code();
   }
-}
-
-void write_in_place(const fs::path& path, int flags, const Content& content) {
-  OpenFile file(path, flags);
-  content([&](std::string_view piece) { file.write(piece); });
-  file.finish();
 }
 
 void replace(const fs::path& path, const Content& content) {
@@ -109,13 +130,8 @@ void replace(const fs::path& path, const Content& content) {
   std::optional<Draft> begun;
   const auto draft = [&]() -> Draft& { return begun ? *begun : begun.emplace(path, mode); };
   content([&](std::string_view piece) { draft().write(piece); });
-  const std::error_code error = draft().rename_to(path);
-  // A file that is mounted into a container cannot be replaced, only overwritten.
-  if (error == std::errc::device_or_resource_busy) {
-    write_in_place(path, O_TRUNC, content);
-  } else if (error) {
-    throw WriteFailed(error);
-  }
+  draft().finish();
+  draft().move_to(path);
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ void check_writable(const std::filesystem::path& path);
 /// Replaces a file all at once, so that nobody sees half of it. Throws InputError.
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
-/// Hands a file's bytes, in order, to the function it is given. It may be asked twice.
+/// Hands a file's bytes, in order, to the function it is given.
 using Content = std::function<void(const std::function<void(std::string_view)>&)>;
 
 /// The same, for a file that is written as it is made.
