@@ -168,6 +168,7 @@ void symbolize(Trace& trace) {
   }
   trace.frames = std::move(frames);
   for (Call& call : trace.calls) call.stack = new_ids[call.stack];
+  for (CallError& error : trace.call_errors) error.stack = new_ids[error.stack];
   for (ClockRead& read : trace.clock_reads) read.stack = new_ids[read.stack];
   for (ThreadSample& sample : trace.thread_samples) sample.stack = new_ids[sample.stack];
 }

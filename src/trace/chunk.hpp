@@ -37,6 +37,9 @@ enum class Table : std::uint8_t {
   ThreadSamples,
   DeviceSamples,
   KernelCounters,
+  EventUses,
+  Streams,
+  CallErrors,
 };
 
 enum class Codec : std::uint8_t { None, Zstd };

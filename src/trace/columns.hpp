@@ -71,6 +71,17 @@ struct Columns<KernelCounters>
                  &KernelCounters::store_bytes, &KernelCounters::dram_bytes,
                  &KernelCounters::counted_time, &KernelCounters::compute_permille> {};
 
+template <>
+struct Columns<EventUse> : ColumnList<Table::EventUses, &EventUse::correlation, &EventUse::event> {};
+
+template <>
+struct Columns<Stream> : ColumnList<Table::Streams, &Stream::id, &Stream::kind> {};
+
+template <>
+struct Columns<CallError>
+    : ColumnList<Table::CallErrors, &CallError::time, &CallError::thread, &CallError::name,
+                 &CallError::stack, &CallError::code, &CallError::text> {};
+
 /// An interval's `end` is stored as its length, which compresses far better.
 template <class Row>
 concept HasEnd = requires(Row row) { row.end - row.start; };
@@ -90,6 +101,9 @@ void for_each_table(TraceType& trace, Visit visit) {
   visit(trace.thread_samples);
   visit(trace.device_samples);
   visit(trace.kernel_counters);
+  visit(trace.event_uses);
+  visit(trace.streams);
+  visit(trace.call_errors);
 }
 
 }  // namespace gpudiag

@@ -28,9 +28,41 @@ struct Call {
   ThreadId thread = 0;
   StringId name = 0;  ///< Without a version suffix: "cudaLaunchKernel".
   StackId stack = 0;
-  std::uint32_t stream = kUnknownStream;  ///< The stream that a stream synchronization waited for.
+  /// The stream that it synchronizes, records an event in, or makes wait for an event.
+  std::uint32_t stream = kUnknownStream;
 
   bool operator==(const Call&) const = default;
+};
+
+/// The event that a call records or waits for. A wait is for the event's latest earlier record.
+struct EventUse {
+  std::uint64_t correlation = 0;  ///< The call's.
+  std::uint64_t event = 0;        ///< Any number that tells the process's live events apart.
+
+  bool operator==(const EventUse&) const = default;
+};
+
+/// A call that returned an error.
+struct CallError {
+  Nanos time = 0;
+  ThreadId thread = 0;
+  StringId name = 0;
+  StackId stack = 0;
+  std::uint32_t code = 0;
+  StringId text = 0;  ///< The driver's name and words for the code, if it has any.
+
+  bool operator==(const CallError&) const = default;
+};
+
+/// Work in the legacy default stream and work in blocking streams wait for each other.
+enum class StreamKind : std::uint8_t { NonBlocking, Blocking, LegacyDefault };
+
+/// A stream without such a row is taken as non-blocking.
+struct Stream {
+  std::uint32_t id = 0;  ///< Unique in the process.
+  StreamKind kind = StreamKind::NonBlocking;
+
+  bool operator==(const Stream&) const = default;
 };
 
 enum class OpKind : std::uint8_t { Kernel, Copy, Memset, Graph };

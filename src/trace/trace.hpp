@@ -50,6 +50,9 @@ struct Trace {
   std::vector<ThreadSample> thread_samples;
   std::vector<DeviceSample> device_samples;
   std::vector<KernelCounters> kernel_counters;
+  std::vector<EventUse> event_uses;
+  std::vector<Stream> streams;
+  std::vector<CallError> call_errors;
 };
 
 /// A traced command and how it ended.

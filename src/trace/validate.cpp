@@ -42,6 +42,11 @@ struct Validator {
   }
   static bool valid(const DeviceSample& row) { return time(row.time); }
   bool valid(const KernelCounters& row) const { return string(row.name) && time(row.counted_time); }
+  static bool valid(const EventUse& /*row*/) { return true; }
+  static bool valid(const Stream& row) { return row.kind <= StreamKind::LegacyDefault; }
+  bool valid(const CallError& row) const {
+    return time(row.time) && string(row.name) && stack(row.stack) && string(row.text);
+  }
 };
 
 }  // namespace
