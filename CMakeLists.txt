@@ -31,8 +31,8 @@ include(cmake/Embed.cmake)
 include(third_party/Cuda.cmake)
 include(third_party/Dependencies.cmake)
 
-foreach(folder src/trace src/capture src/launch src/import src/analysis src/rules src/compare
-    src/counters probes reports cli)
+foreach(folder src/trace src/inject/capture src/launch src/import src/analysis src/report src/rules src/compare
+    src/inject/counters probes reports cli)
   add_subdirectory(${folder})
 endforeach()
 

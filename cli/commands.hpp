@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "compare/comparison.hpp"
-#include "rules/report.hpp"
+#include "report/report.hpp"
 
 namespace gpudiag::cli {
 

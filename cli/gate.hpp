@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "rules/report.hpp"
+#include "report/report.hpp"
 
 namespace gpudiag::cli {
 

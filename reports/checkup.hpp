@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "reports/text/page.hpp"
-#include "rules/report.hpp"
+#include "report/report.hpp"
 
 namespace gpudiag::reports {
 

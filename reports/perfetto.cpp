@@ -5,10 +5,10 @@
 #include <map>
 #include <utility>
 
-#include "analysis/accounting.hpp"
+#include "analysis/attribution/accounting.hpp"
 #include "analysis/name_cache.hpp"
 #include "analysis/names.hpp"
-#include "analysis/timer_audit.hpp"
+#include "analysis/timeline/timer_audit.hpp"
 #include "reports/html/markup.hpp"
 #include "reports/renderer.hpp"
 #include "reports/text/wording.hpp"

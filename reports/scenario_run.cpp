@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/enclosing_ranges.hpp"
+#include "analysis/attribution/enclosing_ranges.hpp"
 #include "analysis/names.hpp"
-#include "rules/checks/strided_access_counters.hpp"
+#include "rules/work/strided_access_counters.hpp"
 #include "trace/units.hpp"
 
 namespace gpudiag::reports {

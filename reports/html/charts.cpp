@@ -8,7 +8,7 @@
 
 #include "analysis/names.hpp"
 #include "analysis/statistics.hpp"
-#include "analysis/timeline.hpp"
+#include "analysis/timeline/timeline.hpp"
 #include "reports/html/plot.hpp"
 #include "reports/text/wording.hpp"
 #include "trace/units.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "reports/html/markup.hpp"
-#include "rules/report.hpp"
+#include "report/report.hpp"
 
 namespace gpudiag::reports::html {
 

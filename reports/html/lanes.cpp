@@ -5,9 +5,9 @@
 #include <array>
 #include <map>
 
-#include "analysis/accounting.hpp"
+#include "analysis/attribution/accounting.hpp"
 #include "analysis/names.hpp"
-#include "analysis/timer_audit.hpp"
+#include "analysis/timeline/timer_audit.hpp"
 #include "reports/text/unicode.hpp"
 #include "rules/locations.hpp"
 #include "trace/units.hpp"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/timeline.hpp"
+#include "analysis/timeline/timeline.hpp"
 #include "rules/diagnose.hpp"
 
 namespace gpudiag::reports::html {

@@ -3,7 +3,7 @@
 #include <array>
 #include <numeric>
 
-#include "analysis/intervals.hpp"
+#include "analysis/timeline/intervals.hpp"
 
 namespace gpudiag::reports::html {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "reports/markdown/page.hpp"
-#include "rules/report.hpp"
+#include "report/report.hpp"
 
 namespace gpudiag::reports {
 

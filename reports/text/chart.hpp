@@ -3,7 +3,7 @@
 #include <string>
 
 #include "reports/text/page.hpp"
-#include "rules/report.hpp"
+#include "report/report.hpp"
 
 namespace gpudiag::reports {
 

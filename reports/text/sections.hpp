@@ -4,7 +4,7 @@
 
 #include "reports/text/page.hpp"
 #include "reports/text/wording.hpp"
-#include "rules/report.hpp"
+#include "report/report.hpp"
 
 namespace gpudiag::reports {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "analysis/statistics.hpp"
-#include "analysis/transfers.hpp"
+#include "analysis/timeline/transfers.hpp"
 
 namespace gpudiag {
 namespace {

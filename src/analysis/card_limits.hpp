@@ -2,7 +2,7 @@
 
 // What a card can do at best. Each is nothing where the trace does not say enough.
 
-#include "analysis/timeline.hpp"
+#include "analysis/timeline/timeline.hpp"
 
 namespace gpudiag {
 

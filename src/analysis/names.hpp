@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/descriptions.hpp"
+#include "analysis/timeline/descriptions.hpp"
 #include "trace/trace.hpp"
 
 namespace gpudiag {

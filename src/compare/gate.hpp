@@ -9,7 +9,7 @@
 #include <optional>
 #include <string>
 
-#include "rules/report.hpp"
+#include "report/report.hpp"
 
 namespace gpudiag::compare {
 

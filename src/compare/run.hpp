@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "rules/report.hpp"
+#include "report/report.hpp"
 
 namespace gpudiag::compare {
 

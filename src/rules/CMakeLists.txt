@@ -1,1 +1,1 @@
-gpudiag_library(rules PUBLIC gpudiag_analysis)
+gpudiag_library(rules PUBLIC gpudiag_report)

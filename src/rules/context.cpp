@@ -1,4 +1,4 @@
-#include "analysis/intervals.hpp"
+#include "analysis/timeline/intervals.hpp"
 #include "rules/rule.hpp"
 
 namespace gpudiag {

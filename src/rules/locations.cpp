@@ -1,6 +1,6 @@
 #include "rules/locations.hpp"
 
-#include "analysis/host_activity.hpp"
+#include "analysis/attribution/host_activity.hpp"
 #include "trace/stacks.hpp"
 
 namespace gpudiag {

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "analysis/timeline.hpp"
-#include "rules/report.hpp"
+#include "analysis/timeline/timeline.hpp"
+#include "report/report.hpp"
 
 namespace gpudiag {
 

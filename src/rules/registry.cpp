@@ -2,7 +2,7 @@
 
 #include "rules/rule.hpp"
 
-// Each entry is a function in checks/ that returns the rule.
+// Each entry is a function in a family's folder that returns the rule.
 #define GPUDIAG_RULES(RULE) \
   RULE(warmup)              \
   RULE(unsynced_timer)      \

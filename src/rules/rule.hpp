@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "analysis/accounting.hpp"
-#include "analysis/replay.hpp"
-#include "analysis/timer_audit.hpp"
+#include "analysis/attribution/accounting.hpp"
+#include "analysis/replay/replay.hpp"
+#include "analysis/timeline/timer_audit.hpp"
 #include "rules/diagnose.hpp"
 #include "rules/framework.hpp"
 #include "rules/locations.hpp"

@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "analysis/enclosing_ranges.hpp"
+#include "analysis/attribution/enclosing_ranges.hpp"
 #include "analysis/names.hpp"
 
 namespace gpudiag {

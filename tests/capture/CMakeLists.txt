@@ -5,8 +5,8 @@ endif()
 add_subdirectory(fakes)
 gpudiag_test_suite(capture gpudiag_fake_machine gpudiag_capture_headers gpudiag_cuda_headers)
 target_sources(capture_tests PRIVATE
-  "${PROJECT_SOURCE_DIR}/src/capture/cupti_records.cpp"
-  "${PROJECT_SOURCE_DIR}/src/capture/intern_table.cpp")
+  "${PROJECT_SOURCE_DIR}/src/inject/capture/cupti_records.cpp"
+  "${PROJECT_SOURCE_DIR}/src/inject/capture/intern_table.cpp")
 target_compile_definitions(capture_tests PRIVATE
   GPUDIAG_NM="${CMAKE_NM}" GPUDIAG_READELF="${CMAKE_READELF}")
 # Loaded first, so that it is the NVML that the launcher finds, also on a machine with a real one.

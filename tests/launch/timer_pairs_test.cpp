@@ -11,7 +11,7 @@
 #include <random>
 #include <sstream>
 
-#include "analysis/timeline.hpp"
+#include "analysis/timeline/timeline.hpp"
 #include "launch/timers/pair_timers.hpp"
 #include "tests/capture/fake_machine.hpp"
 #include "trace/stacks.hpp"

@@ -6,7 +6,7 @@
 #include <random>
 #include <set>
 
-#include "analysis/timeline.hpp"
+#include "analysis/timeline/timeline.hpp"
 #include "tests/rules/program.hpp"
 
 namespace gpudiag::test {

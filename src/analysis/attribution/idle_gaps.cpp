@@ -1,0 +1,211 @@
+// Gives each idle gap to one cause, by asking what kept the host from launching the work that ends
+// it.
+
+#include <array>
+
+#include "analysis/attribution/host_activity.hpp"
+#include "analysis/timeline/intervals.hpp"
+#include "analysis/name_cache.hpp"
+#include "analysis/names.hpp"
+#include "analysis/timeline/passes.hpp"
+#include "analysis/statistics.hpp"
+#include "analysis/timeline/transfers.hpp"
+
+namespace gpudiag {
+namespace {
+
+// Work that starts later than this after its launch was waiting on the GPU's side.
+constexpr Nanos kLaunchLatency = 25 * kMicrosecond;
+
+// A framework spends tens of microseconds between two launches; this much is other work.
+constexpr Nanos kLongSilence = 500 * kMicrosecond;
+constexpr Nanos kLongXlaSilence = kMillisecond;  // It hands work from thread to thread.
+constexpr Nanos kLongestFrameworkPause = 3 * kMillisecond;
+constexpr Nanos kLongestUploadDispatch = kMillisecond;
+
+// After a synchronization the host needs a few launches to get ahead of the GPU again.
+constexpr int kLaunchesToRefill = 8;
+
+// A batch is uploaded among the first launches of its step.
+constexpr Index kUploadWithin = 4;
+
+constexpr double kMostOfGap = 0.5;
+constexpr double kAsleep = 0.2;
+
+class GapJudge {
+ public:
+  explicit GapJudge(const Timeline& timeline)
+      : timeline_(timeline),
+        long_silence_(uses_xla(*timeline.trace) ? kLongXlaSilence : kLongSilence) {
+    NameCache<bool> communicates(timeline.trace->strings, is_communication_range);
+    for (const Range& range : timeline.trace->ranges) {
+      if (communicates(range.name)) collectives_.push_back({range.start, range.end});
+    }
+    collectives_ = merged(std::move(collectives_));
+  }
+
+  IdleCause cause_of(const Work& work) const {
+    if (work.step == kNoIndex) return IdleCause::Unknown;
+    const Step& launch = timeline_.steps[work.step];
+    const Interval gap = work.gap();
+    const Nanos queued_for = work.start - launch.end;
+    const bool inside_graph = launch.kind == CallKind::GraphLaunch && launch.end <= gap.start;
+    if (inside_graph || (queued_for > kLaunchLatency && queued_for > gap.length() * kMostOfGap)) {
+      return work.communication ? IdleCause::Communication : IdleCause::Scheduling;
+    }
+    if (const auto cause = by_labelled_time(work)) return *cause;
+    if (const auto cause = by_silence(work)) return *cause;
+    return by_recent_calls(work);
+  }
+
+ private:
+  std::optional<IdleCause> by_labelled_time(const Work& work) const {
+    const Interval gap = work.gap();
+    Nanos tracer = 0;
+    Nanos one_time = 0;
+    for (const OneTimeCost& cost : overlapping(timeline_.one_time_costs, gap)) {
+      if (cost.cause == OneTimeCause::Allocation) continue;
+      (cost.cause == OneTimeCause::Tracer ? tracer : one_time) += cost.overlap(gap);
+    }
+    Nanos allocation = 0;
+    const Index first = timeline_.first_step_of_gap(work);
+    for (Index i = first > 0 ? first - 1 : 0; i < work.step && timeline_.steps[i].start < gap.end;
+         ++i) {
+      if (manages_memory(timeline_.steps[i].kind)) allocation += timeline_.steps[i].overlap(gap);
+    }
+    // Allocations inside autotuning or planning are part of that.
+    allocation = std::min(allocation, gap.length() - one_time);
+    const auto shares = std::to_array<std::pair<Nanos, IdleCause>>({
+        {tracer, IdleCause::Tracer},
+        {one_time, IdleCause::OneTimeCost},
+        {allocation, IdleCause::Allocation},
+        {covered(timeline_.loader_ranges, gap), IdleCause::Input},
+        {covered(collectives_, gap), IdleCause::Communication},
+    });
+    Nanos labelled = 0;
+    for (const auto& share : shares) labelled += share.first;
+    if (labelled < gap.length() * kMostOfGap) return std::nullopt;
+    return std::ranges::max(shares).second;
+  }
+
+  const OpShape* batch_upload_after(Index step) const {
+    Index launches = 0;
+    for (; step < timeline_.steps.size() && launches < kUploadWithin; ++step) {
+      if (!timeline_.steps[step].launches()) continue;
+      ++launches;
+      const OpShape* op = timeline_.work[timeline_.steps[step].work].op;
+      if (is_batch_upload(*op)) return op;
+    }
+    return nullptr;
+  }
+
+  /// Whether the upload brings back what was just downloaded, which no loader does.
+  bool is_round_trip(const OpShape& upload, Index step) const {
+    Index launches = 0;
+    while (step-- > 0 && launches < kUploadWithin) {
+      if (!timeline_.steps[step].launches()) continue;
+      ++launches;
+      const OpShape& op = *timeline_.work[timeline_.steps[step].work].op;
+      if (op.direction == CopyDirection::Download && op.bytes == upload.bytes) return true;
+    }
+    return false;
+  }
+
+  std::optional<IdleCause> by_silence(const Work& work) const {
+    const auto [silence, next] = longest_silence(timeline_, work);
+    if (silence.length() < long_silence_ ||
+        silence.overlap(work.gap()) < work.idle_before() * kMostOfGap) {
+      return std::nullopt;
+    }
+    const std::vector<StackId> stacks = stacks_during(timeline_, silence);
+    const auto loading =
+        count_stacks(stacks, [&](StackId stack) { return is_in_loader(*timeline_.trace, stack); });
+    if (ratio(loading, stacks.size()) > kMostOfGap) return IdleCause::Input;
+    if (const OpShape* upload = batch_upload_after(next)) {
+      if (!is_round_trip(*upload, next)) return IdleCause::Input;
+      return timeline_.trace->rank ? IdleCause::Communication : IdleCause::Host;
+    }
+    const Phase& phase = timeline_.steady;
+    const bool asleep =
+        cpu_share(timeline_, timeline_.steps[next].call->thread, silence).value_or(1) < kAsleep;
+    const bool unmarked = phase.found_by == FoundBy::Ranges &&
+                          covered(phase.marks, silence) < silence.length() * kMostOfGap;
+    if (asleep && unmarked) return IdleCause::Pause;
+    // Had the host not been waiting, it would have got this done while the GPU was busy.
+    const Step* drain = last_drain(next);
+    if (drain != nullptr && drain->wait >= silence.length()) return std::nullopt;
+    return IdleCause::Host;
+  }
+
+  /// The blocking call that came within the last few launches before a step, or null.
+  const Step* last_drain(Index step) const {
+    const Step* found = nullptr;
+    int launches = 0;
+    for (Index calls = 0;
+         step-- > 0 && launches < kLaunchesToRefill && calls < 8 * kLaunchesToRefill; ++calls) {
+      const Step& earlier = timeline_.steps[step];
+      const bool drains = earlier.awaited != kNoIndex || earlier.blocking == Blocking::OwnWork;
+      if (found != nullptr && !drains) break;
+      // A blocking copy and the synchronization after it are one wait.
+      if (drains && (found == nullptr || earlier.wait > found->wait)) found = &earlier;
+      if (found != nullptr && earlier.launches()) break;
+      launches += earlier.launches() ? 1 : 0;
+    }
+    return found;
+  }
+
+  IdleCause cause_of_blocking(const Step& step) const {
+    if (step.small_copy) return IdleCause::SmallCopies;
+    if (manages_memory(step.kind)) return IdleCause::Allocation;
+    if (step.kind == CallKind::KernelLaunch) return IdleCause::BlockingLaunch;
+    const OpShape* transfer = transfer_of(timeline_, step);
+    if (transfer != nullptr && is_large_pageable(*transfer)) return IdleCause::PageableCopy;
+    const bool on_peers = step.awaited != kNoIndex && timeline_.work[step.awaited].communication;
+    return on_peers ? IdleCause::Communication : IdleCause::Synchronizing;
+  }
+
+  IdleCause by_recent_calls(const Work& work) const {
+    const Step& launch = timeline_.steps[work.step];
+    if (launch.small_copy || launch.blocking == Blocking::OwnWork) return cause_of_blocking(launch);
+    const bool slow_graph = launch.kind == CallKind::GraphLaunch &&
+                            launch.overlap(work.gap()) > work.idle_before() * kMostOfGap;
+    const Step* drain = slow_graph ? nullptr : last_drain(work.step);
+    return drain != nullptr ? cause_of_blocking(*drain) : IdleCause::Launching;
+  }
+
+  const Timeline& timeline_;
+  Nanos long_silence_;
+  std::vector<Interval> collectives_;
+};
+
+/// A step that is slow to launch has slow stretches too: clearing gradients, starting autograd.
+/// They are the same cause, and the same cure removes them.
+void join_pauses_to_launching(Timeline& timeline) {
+  const auto is_pause = [&](const Work& work) {
+    if (work.idle_cause == IdleCause::Host) return work.idle_before() < kLongestFrameworkPause;
+    return work.idle_cause == IdleCause::Input && work.idle_before() < kLongestUploadDispatch &&
+           covered(timeline.loader_ranges, work.gap()) == 0;
+  };
+  Nanos launching = 0;
+  Nanos pauses = 0;
+  for (const Work& work : timeline.steady.work.of(timeline.work)) {
+    launching += work.idle_cause == IdleCause::Launching ? work.idle_before() : 0;
+    pauses += is_pause(work) ? work.idle_before() : 0;
+  }
+  if (launching <= pauses) return;
+  for (Work& work : timeline.work) {
+    if (is_pause(work)) work.idle_cause = IdleCause::Launching;
+  }
+}
+
+}  // namespace
+
+void attribute_idle_gaps(Timeline& timeline) {
+  const GapJudge judge(timeline);
+  for (Work& work : timeline.work) {
+    work.idle_cause = work.idle_before() > 0 ? judge.cause_of(work) : IdleCause::Scheduling;
+  }
+  join_pauses_to_launching(timeline);
+}
+
+}  // namespace gpudiag

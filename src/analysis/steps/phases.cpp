@@ -1,0 +1,173 @@
+#include <array>
+#include <cctype>
+#include <map>
+
+#include "analysis/steps/launch_sequence.hpp"
+#include "analysis/name_cache.hpp"
+#include "analysis/timeline/passes.hpp"
+#include "analysis/statistics.hpp"
+
+namespace gpudiag {
+namespace {
+
+// The first two mean an iteration by convention; the others must also hold most of the launches.
+constexpr auto kIterationNames = std::to_array<std::string_view>(
+    {"profilerstep", "iteration", "trainstep", "trainingstep", "step", "iter", "batch"});
+constexpr std::size_t kConventionalNames = 2;
+constexpr double kMostLaunches = 0.5;
+
+constexpr std::size_t kFewestLaps = 5;
+constexpr double kLapsCoverLoop = 0.8;
+
+std::size_t iteration_name_rank(std::string_view name) {
+  std::string letters;
+  for (const char letter : name.substr(0, name.find('='))) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (std::isalpha(byte) != 0) letters += static_cast<char>(std::tolower(byte));
+  }
+  return std::ranges::find(kIterationNames, letters) - kIterationNames.begin();
+}
+
+std::int64_t launches_in(const Timeline& timeline, IndexRange steps) {
+  return std::ranges::count_if(steps.of(timeline.steps), &Step::launches);
+}
+
+IndexRange steps_in(const Timeline& timeline, Interval time) {
+  return {timeline.step_at(time.start), timeline.step_at(time.end)};
+}
+
+/// Without the marks that lie inside another, and those at either end that launch nothing.
+std::vector<Interval> working_marks(const Timeline& timeline, std::vector<Interval> all) {
+  std::ranges::sort(all, {}, [](Interval mark) { return std::pair(mark.start, -mark.end); });
+  std::vector<Interval> marks;
+  const auto idle = [&](Interval mark) {
+    return launches_in(timeline, steps_in(timeline, mark)) == 0;
+  };
+  for (Interval mark : all) {
+    if (marks.empty() ? idle(mark) : mark.end <= marks.back().end) continue;
+    if (!marks.empty()) mark.start = std::max(mark.start, marks.back().end);
+    marks.push_back(mark);
+  }
+  while (!marks.empty() && idle(marks.back())) marks.pop_back();
+  return marks;
+}
+
+std::vector<Interval> iteration_ranges(const Timeline& timeline) {
+  NameCache<std::size_t> rank_of(timeline.trace->strings, iteration_name_rank);
+  std::map<std::size_t, std::vector<Interval>> by_rank;
+  for (const Range& range : timeline.trace->ranges) {
+    if (range.kind == RangeKind::Annotation && rank_of(range.name) < kIterationNames.size()) {
+      by_rank[rank_of(range.name)].push_back({range.start, range.end});
+    }
+  }
+  for (const auto& [rank, ranges] : by_rank) {
+    std::vector<Interval> marks = working_marks(timeline, ranges);
+    if (marks.empty()) continue;
+    const IndexRange all{0, static_cast<Index>(timeline.steps.size())};
+    const IndexRange marked = steps_in(timeline, {marks.front().start, marks.back().end});
+    const double share = ratio(launches_in(timeline, marked), launches_in(timeline, all));
+    if (rank < kConventionalNames || (marks.size() > 1 && share >= kMostLaunches)) return marks;
+  }
+  return {};
+}
+
+/// The laps of a timer that goes round the same loop, or round one outside it.
+std::vector<Interval> laps_around(const Timeline& timeline, const Boundaries& loop) {
+  std::map<StackId, std::vector<Interval>> by_timer;
+  for (const TimedSpan& span : timeline.timed_spans) {
+    const bool in_loop = span.steps.last > loop.front() && span.steps.first < loop.back();
+    if (span.pair->certain && span.launches > 0 && in_loop)
+      by_timer[span.pair->close].push_back(span);
+  }
+  std::vector<Interval> best;
+  for (const auto& [timer, spans] : by_timer) {
+    std::vector<Interval> laps = working_marks(timeline, spans);
+    // The sequence may have missed an unusual first or last iteration.
+    if (laps.size() < kFewestLaps || laps.size() > loop.size() + 1 || laps.size() <= best.size())
+      continue;
+    const IndexRange timed = steps_in(timeline, {laps.front().start, laps.back().end});
+    if (ratio(timed.size(), loop.back() - loop.front()) >= kLapsCoverLoop) best = std::move(laps);
+  }
+  return best;
+}
+
+void set_work(const Timeline& timeline, Phase& phase) {
+  // Work that takes no time can start at the very end.
+  phase.work = {timeline.work_at(phase.time.start),
+                timeline.work_at(phase.time.end + (phase.time.end == timeline.span.end ? 1 : 0))};
+}
+
+/// `marks` is empty, or has each iteration's stretch on the host.
+Phase make_phase(const Timeline& timeline, const Boundaries& boundaries,
+                 std::vector<Interval> marks, FoundBy found_by) {
+  Phase phase{.found_by = found_by, .marks = std::move(marks)};
+  const auto completion = [&](IndexRange steps, Nanos floor) {
+    for (const Step& step : steps.of(timeline.steps)) {
+      if (step.launches()) floor = std::max({floor, step.end, timeline.work[step.work].end});
+    }
+    return floor;
+  };
+  const Nanos host_start =
+      phase.marks.empty() ? timeline.steps[boundaries[0]].start : phase.marks[0].start;
+  Nanos previous = completion({0, boundaries[0]}, host_start);
+  phase.iterations.reserve(boundaries.size() - 1);
+  for (std::size_t i = 0; i + 1 < boundaries.size(); ++i) {
+    const IndexRange steps{boundaries[i], std::max(boundaries[i], boundaries[i + 1])};
+    const Nanos end =
+        completion(steps, std::max(previous, phase.marks.empty() ? 0 : phase.marks[i].end));
+    phase.iterations.push_back({{previous, end}, steps});
+    previous = end;
+  }
+  find_steady_iterations(timeline, phase);
+  const Iteration& first = phase.iterations[phase.warmup_count];
+  phase.time = {first.start, phase.iterations.back().end};
+  phase.steps = {first.steps.first,
+                 std::max(first.steps.first, phase.iterations.back().steps.last)};
+  if (phase.iterations.size() == 1) {
+    phase.iterations.clear();
+    phase.found_by = FoundBy::Nothing;
+    // Nothing shows that the time around a lone step's work would come again.
+    phase.time = {std::clamp(timeline.span.start, phase.time.start, phase.time.end),
+                  std::clamp(timeline.span.end, phase.time.start, phase.time.end)};
+  }
+  set_work(timeline, phase);
+  return phase;
+}
+
+Phase phase_from_marks(const Timeline& timeline, std::vector<Interval> marks, FoundBy found_by) {
+  Boundaries boundaries;
+  for (const Interval& mark : marks) boundaries.push_back(timeline.step_at(mark.start));
+  boundaries.push_back(timeline.step_at(marks.back().end));
+  return make_phase(timeline, boundaries, std::move(marks), found_by);
+}
+
+Phase whole_run(const Timeline& timeline) {
+  Phase phase{.time = timeline.span, .steps = {0, static_cast<Index>(timeline.steps.size())}};
+  const auto first_launch = std::ranges::find_if(timeline.steps, &Step::launches);
+  phase.steps.first = static_cast<Index>(first_launch - timeline.steps.begin());
+  phase.steps.last = std::max(phase.steps.first, timeline.step_at(timeline.span.end));
+  set_work(timeline, phase);
+  return phase;
+}
+
+}  // namespace
+
+void find_phases(Timeline& timeline) {
+  if (std::vector<Interval> marks = iteration_ranges(timeline); !marks.empty()) {
+    timeline.steady = phase_from_marks(timeline, std::move(marks), FoundBy::Ranges);
+    return;
+  }
+  const Loops loops = find_loops(timeline);
+  if (loops.last.empty()) {
+    timeline.steady = whole_run(timeline);
+    return;
+  }
+  std::vector<Interval> laps = laps_around(timeline, loops.last);
+  timeline.steady = laps.empty() ? make_phase(timeline, loops.last, {}, FoundBy::LaunchSequence)
+                                 : phase_from_marks(timeline, std::move(laps), FoundBy::Timers);
+  if (!loops.earlier.empty()) {
+    timeline.earlier_phase = make_phase(timeline, loops.earlier, {}, FoundBy::LaunchSequence);
+  }
+}
+
+}  // namespace gpudiag

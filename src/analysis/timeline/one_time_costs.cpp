@@ -1,0 +1,263 @@
+#include <array>
+#include <set>
+#include <unordered_set>
+
+#include "analysis/attribution/host_activity.hpp"
+#include "analysis/timeline/intervals.hpp"
+#include "analysis/name_cache.hpp"
+#include "analysis/names.hpp"
+#include "analysis/timeline/passes.hpp"
+#include "analysis/statistics.hpp"
+
+namespace gpudiag {
+namespace {
+
+// For traces that do not label these costs: an ordinary launch takes microseconds, loading a
+// kernel hundreds of them, and only creating a context makes a bookkeeping call this slow.
+constexpr Nanos kSlowFirstLaunch = 100 * kMicrosecond;
+constexpr Nanos kSlowFirstCall = 20 * kMillisecond;
+
+// Compiling or planning takes at least this long.
+constexpr Nanos kShortestPreparation = kMillisecond;
+
+// Two candidates could be a program's own comparison.
+constexpr std::size_t kFewestCandidates = 3;
+
+// Compiled code passes through the same packages, but only for a moment.
+constexpr std::int64_t kFewestSamples = 3;
+constexpr double kMostly = 0.5;
+
+constexpr Nanos kBackToBack = 20 * kMicrosecond;
+
+using Candidates = std::array<std::vector<Interval>, kOneTimeCauses>;
+
+void add(Candidates& candidates, OneTimeCause cause, Interval interval) {
+  if (interval.length() > 0) candidates[static_cast<std::size_t>(cause)].push_back(interval);
+}
+
+std::optional<OneTimeCause> cause_of(OverheadKind kind) {
+  switch (kind) {
+    case OverheadKind::ContextCreation: return OneTimeCause::ContextCreation;
+    case OverheadKind::ModuleLoading: return OneTimeCause::ModuleLoading;
+    case OverheadKind::FunctionLoading: return OneTimeCause::FunctionLoading;
+    case OverheadKind::Jit: return OneTimeCause::Jit;
+    case OverheadKind::Tracer: return OneTimeCause::Tracer;
+    default: return std::nullopt;
+  }
+}
+
+/// Loading code can first wait for the GPU to finish its queue, which is not a cost of loading.
+Interval after_queued_work(const Timeline& timeline, Interval loading) {
+  if (loading.length() < kShortestPreparation) return loading;
+  auto next = std::ranges::upper_bound(timeline.work, loading.start, {}, &Work::start);
+  while (next != timeline.work.end() && next->start < loading.end &&
+         next->idle_before() < kBackToBack)
+    ++next;
+  const Nanos drained = next != timeline.work.end() ? next->gap().start : timeline.span.end;
+  const bool waited =
+      loading.holds(drained) && ratio(drained - loading.start, loading.length()) > kMostly;
+  return waited ? Interval{drained, loading.end} : loading;
+}
+
+void add_labelled(const Timeline& timeline, Candidates& candidates) {
+  std::set<ThreadId> launchers{0};
+  for (const Step& step : timeline.steps) launchers.insert(step.call->thread);
+  for (const Overhead& overhead : timeline.trace->overheads) {
+    const auto cause = cause_of(overhead.kind);
+    // A tracer's work on a thread of its own holds nothing up.
+    const bool aside = overhead.kind == OverheadKind::Tracer && overhead.thread == 0;
+    if (cause && !aside && launchers.contains(overhead.thread)) {
+      add(candidates, *cause, {overhead.start, overhead.end});
+    }
+  }
+  NameCache<std::optional<OneTimeCause>> cause_by_name(
+      timeline.trace->strings, [](std::string_view name) -> std::optional<OneTimeCause> {
+        if (is_setup_range(name)) return OneTimeCause::LibrarySetup;
+        if (mentions(name, {"backend_compile", "xlacompile", "_compile.compile_inner"})) {
+          return OneTimeCause::Jit;
+        }
+        return std::nullopt;
+      });
+  for (const Range& range : timeline.trace->ranges) {
+    const auto cause =
+        range.kind == RangeKind::Annotation ? cause_by_name(range.name) : std::nullopt;
+    if (cause && launchers.contains(range.thread))
+      add(candidates, *cause, {range.start, range.end});
+  }
+}
+
+bool in_library(const Trace& trace, StackId stack, std::initializer_list<std::string_view> words) {
+  for (; stack != 0 && !trace.frames[stack].user_code; stack = trace.frames[stack].caller) {
+    if (mentions(trace.strings[trace.frames[stack].file], words)) return true;
+  }
+  return false;
+}
+
+void add_first_uses(const Timeline& timeline, Candidates& candidates) {
+  const Trace& trace = *timeline.trace;
+  NameCache<bool> is_planned(trace.strings, is_planned_kernel);
+  std::vector<bool> seen_kernels(trace.strings.size());
+  std::unordered_set<std::uint64_t> seen_shapes;
+  bool launched = false;
+  for (const Step& step : timeline.steps) {
+    const Interval silence = timeline.silence_before(timeline.index_of(step));
+    const bool prepared =
+        silence.length() >= kShortestPreparation && covered(timeline.loader_ranges, silence) == 0;
+    const Interval own{step.start + step.wait, step.end};
+    if (step.kind == CallKind::ContextSetup ||
+        (!launched && step.length() >= kSlowFirstCall && step.kind != CallKind::HostAllocate &&
+         !step.launches() && trace.format != Format::Gpudiag)) {
+      add(candidates, OneTimeCause::ContextCreation, step);
+    } else if (step.kind == CallKind::ModuleLoad) {
+      add(candidates, OneTimeCause::ModuleLoading, step);
+      // Code that arrives as a module of its own, mid-run, has just been compiled.
+      const bool compiled = timeline.text(step.call->name).find("Module") != std::string_view::npos;
+      if (prepared && launched)
+        add(candidates, compiled ? OneTimeCause::Jit : OneTimeCause::LibrarySetup, silence);
+    } else if (step.kind == CallKind::Allocate || step.kind == CallKind::HostAllocate) {
+      add(candidates, OneTimeCause::Allocation, step);
+    }
+    if (!step.launches()) continue;
+    launched = true;
+    const OpShape& op = *timeline.work[step.work].op;
+    if (op.kind != OpKind::Kernel) continue;
+    const bool new_kernel = !seen_kernels[op.name];
+    seen_kernels[op.name] = true;
+    if (new_kernel && step.blocking == Blocking::None && own.length() >= kSlowFirstLaunch) {
+      add(candidates, OneTimeCause::FunctionLoading, own);
+    }
+    const bool new_plan =
+        is_planned(op.name) && seen_shapes.insert(std::uint64_t{op.name} << 32 | op.blocks).second;
+    if (prepared && (new_plan || (new_kernel && is_matrix_product(timeline.text(op.name))))) {
+      add(candidates, OneTimeCause::LibrarySetup, silence);
+    }
+  }
+}
+
+/// cuDNN's benchmark takes a workspace, times one algorithm after another with events, and gives
+/// the workspace back. The planning before it is part of the cost.
+void add_workspace_trials(const Timeline& timeline, Candidates& candidates) {
+  std::optional<Index> opened;
+  std::set<std::uint64_t> algorithms;
+  std::uint64_t algorithm = 0;
+  Nanos last_trial_end = 0;
+  bool from_library = false;
+  NameCache<bool> is_tuned(timeline.trace->strings, [](std::string_view name) {
+    return is_planned_kernel(name) || is_matrix_product(name);
+  });
+  const auto close = [&](Nanos end) {
+    if (opened && from_library && algorithms.size() >= kFewestCandidates) {
+      add(candidates, OneTimeCause::Autotuning, {timeline.silence_before(*opened).start, end});
+    }
+    opened.reset();
+    from_library = false;
+    algorithms.clear();
+  };
+  for (const Step& step : timeline.steps) {
+    const Index index = timeline.index_of(step);
+    const bool asks_for_room =
+        step.kind == CallKind::Other && timeline.text(step.call->name).ends_with("MemGetInfo");
+    if (asks_for_room) {
+      close(last_trial_end);
+      opened = index;
+    } else if (!opened) {
+      continue;
+    } else if (step.kind == CallKind::EventRecord && !timeline.steps[index - 1].launches()) {
+      algorithm = 0;
+    } else if (step.launches()) {
+      const OpShape& op = *timeline.work[step.work].op;
+      from_library = from_library || is_tuned(op.name);
+      algorithm = algorithm * 1'000'003 + op.name;
+      if (op.kind == OpKind::Copy && op.direction != CopyDirection::OnDevice) close(last_trial_end);
+    } else if (step.kind == CallKind::EventSync) {
+      algorithms.insert(algorithm);
+      last_trial_end = step.end;
+    } else if (step.kind == CallKind::Free && !algorithms.empty()) {
+      const bool more =
+          index + 1 < timeline.steps.size() && timeline.steps[index + 1].kind == CallKind::Free;
+      if (!more) close(step.end);
+    }
+  }
+}
+
+/// Triton and Inductor tune from Python, where the stacks show it.
+void add_python_tuning(const Timeline& timeline, Candidates& candidates) {
+  const Trace& trace = *timeline.trace;
+  std::vector<std::optional<bool>> tunes(trace.frames.size());
+  Nanos since = kMaxTime;
+  for (const Step& step : timeline.steps) {
+    const StackId stack = step.call->stack;
+    if (stack == 0) continue;
+    if (!tunes[stack]) {
+      tunes[stack] =
+          in_library(trace, stack, {"triton/testing", "runtime/benchmarking"}) &&
+          in_library(trace, stack, {"autotuner", "triton_heuristics", "select_algorithm"});
+    }
+    if (!tunes[stack].value_or(false)) {
+      since = kMaxTime;
+      continue;
+    }
+    add(candidates, OneTimeCause::Autotuning, {std::min(since, step.start), step.end});
+    since = step.end;
+  }
+}
+
+/// A compiler's ranges cover only its back end, and samples show the rest.
+void add_compiling(const Timeline& timeline, Candidates& candidates) {
+  const std::vector<Interval> labelled =
+      merged(candidates[static_cast<std::size_t>(OneTimeCause::Jit)]);
+  for (Index step = 0; step < timeline.steps.size(); ++step) {
+    const Interval silence = timeline.silence_before(step);
+    if (silence.length() < kShortestPreparation) continue;
+    const std::vector<StackId> stacks = stacks_during(timeline, silence);
+    const auto compiling = count_stacks(stacks, [&](StackId stack) {
+      return in_library(
+          *timeline.trace, stack,
+          {"/_dynamo/symbolic", "/_dynamo/variables", "/_dynamo/convert_frame",
+           "/_dynamo/output_graph", "/_inductor/", "/torch/fx/", "/torch/_subclasses/",
+           "/triton/compiler/", "/triton/backends/", "/cupy/cuda/compiler", "/jax/_src/compiler",
+           "/interpreters/mlir", "/interpreters/partial_eval"});
+    });
+    if (ratio(covered(labelled, silence), silence.length()) > kMostly ||
+        (compiling >= kFewestSamples && ratio(compiling, stacks.size()) > kMostly)) {
+      add(candidates, OneTimeCause::Jit, silence);
+    }
+  }
+}
+
+std::vector<OneTimeCost> without_overlaps(Candidates candidates) {
+  std::vector<OneTimeCost> costs;
+  for (std::size_t rank = 0; rank < kOneTimeCauses; ++rank) {
+    const auto cause = static_cast<OneTimeCause>(rank);
+    std::vector<OneTimeCost> pieces;
+    for (Interval rest : merged(std::move(candidates[rank]))) {
+      for (const OneTimeCost& taken : overlapping(costs, rest)) {
+        if (taken.start > rest.start) pieces.push_back({{rest.start, taken.start}, cause});
+        rest.start = taken.end;
+      }
+      if (rest.length() > 0) pieces.push_back({rest, cause});
+    }
+    const auto added = costs.insert(costs.end(), pieces.begin(), pieces.end());
+    std::ranges::inplace_merge(costs, added, {}, &OneTimeCost::start);
+  }
+  return costs;
+}
+
+}  // namespace
+
+void find_one_time_costs(Timeline& timeline) {
+  Candidates candidates;
+  add_labelled(timeline, candidates);
+  add_compiling(timeline, candidates);
+  add_first_uses(timeline, candidates);
+  add_workspace_trials(timeline, candidates);
+  add_python_tuning(timeline, candidates);
+  for (const auto cause : {OneTimeCause::ModuleLoading, OneTimeCause::FunctionLoading}) {
+    for (Interval& loading : candidates[static_cast<std::size_t>(cause)]) {
+      loading = after_queued_work(timeline, loading);
+    }
+  }
+  timeline.one_time_costs = without_overlaps(std::move(candidates));
+}
+
+}  // namespace gpudiag

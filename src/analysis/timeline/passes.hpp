@@ -1,0 +1,20 @@
+#pragma once
+
+// The passes that build a Timeline, in the order in which they run.
+
+#include "analysis/timeline/timeline.hpp"
+
+namespace gpudiag {
+
+void add_unseen_waits(Timeline& timeline);
+/// Finds the queue's depth at each step, what each step waited for, and `launch_cost`.
+void find_waits(Timeline& timeline);
+void mark_small_copies(Timeline& timeline);
+void find_one_time_costs(Timeline& timeline);
+void find_timed_spans(Timeline& timeline);
+void find_phases(Timeline& timeline);
+/// Part of find_phases(): sets the warm-up apart, and may drop iterations at the end.
+void find_steady_iterations(const Timeline& timeline, Phase& phase);
+void attribute_idle_gaps(Timeline& timeline);
+
+}  // namespace gpudiag

@@ -1,0 +1,210 @@
+#include "analysis/timeline/timeline.hpp"
+
+#include <functional>
+#include <set>
+#include <tuple>
+
+#include "analysis/timeline/intervals.hpp"
+#include "analysis/name_cache.hpp"
+#include "analysis/names.hpp"
+#include "analysis/timeline/passes.hpp"
+
+namespace gpudiag {
+namespace {
+
+template <class Row, class Key>
+void sort_by(std::vector<Row>& rows, Key key) {
+  if (!std::ranges::is_sorted(rows, {}, key)) std::ranges::stable_sort(rows, {}, key);
+}
+
+/// Finds the work of a launch by the correlation id that they share.
+class WorkByCorrelation {
+ public:
+  /// `ids` has one for each piece of work.
+  explicit WorkByCorrelation(std::vector<std::uint64_t> ids) : ids_(std::move(ids)) {
+    order_.reserve(ids_.size());
+    for (Index i = 0; i < ids_.size(); ++i) {
+      if (ids_[i] != 0) order_.push_back(i);
+    }
+    sort_by(order_, [&](Index i) { return ids_[i]; });
+  }
+
+  std::span<const Index> operator[](std::uint64_t id) {
+    // Calls mostly come in the order of their ids, so the search rarely has to run.
+    if (next_ >= order_.size() || ids_[order_[next_]] < id ||
+        (next_ > 0 && ids_[order_[next_ - 1]] >= id)) {
+      next_ = std::ranges::lower_bound(order_, id, {}, [&](Index i) { return ids_[i]; }) -
+              order_.begin();
+    }
+    const std::size_t first = next_;
+    while (next_ < order_.size() && ids_[order_[next_]] == id) ++next_;
+    return std::span(order_).subspan(first, next_ - first);
+  }
+
+ private:
+  std::vector<std::uint64_t> ids_;
+  std::vector<Index> order_;
+  std::size_t next_ = 0;
+};
+
+/// The rows that pass a test, by start. Sorting the rows themselves would need a copy of half.
+template <class Row, class Test>
+std::vector<Index> in_order(const std::vector<Row>& rows, Test test) {
+  std::vector<Index> order;
+  order.reserve(std::ranges::count_if(rows, test));
+  for (Index i = 0; i < rows.size(); ++i) {
+    if (test(rows[i])) order.push_back(i);
+  }
+  sort_by(order, [&](Index i) { return rows[i].start; });
+  return order;
+}
+
+/// Returns the work's correlation ids.
+std::vector<std::uint64_t> add_work(Timeline& timeline) {
+  const Trace& trace = *timeline.trace;
+  const std::vector<Index> order =
+      in_order(trace.ops, [&](const GpuOp& op) { return op.device == timeline.device.id; });
+  NameCache<bool> communicates(trace.strings, is_communication_kernel);
+  std::vector<std::uint64_t> correlations;
+  correlations.reserve(order.size());
+  timeline.work.reserve(order.size());
+  Nanos frontier = trace.ops[order.front()].start;
+  for (const Index index : order) {
+    const GpuOp& op = trace.ops[index];
+    Work& work = timeline.work.emplace_back(
+        Work{{op.start, op.end}, timeline.descriptions->of(op), frontier});
+    work.communication = op.kind == OpKind::Kernel && communicates(op.name);
+    correlations.push_back(op.correlation);
+    frontier = std::max(frontier, work.end);
+    timeline.busy += work.busy();
+  }
+  timeline.span = {timeline.work.front().start, frontier};
+  return correlations;
+}
+
+CallKind kind_for(const OpShape& op) {
+  if (op.kind == OpKind::Copy) return CallKind::AsyncCopy;
+  if (op.kind == OpKind::Memset) return CallKind::Memset;
+  return op.kind == OpKind::Graph ? CallKind::GraphLaunch : CallKind::KernelLaunch;
+}
+
+std::set<ThreadId> add_steps(Timeline& timeline, WorkByCorrelation work_of) {
+  const Trace& trace = *timeline.trace;
+  std::set<ThreadId> launchers;
+  for (const Call& call : trace.calls) {
+    if (!launchers.contains(call.thread) && !work_of[call.correlation].empty()) {
+      launchers.insert(call.thread);
+    }
+  }
+  NameCache<CallKind> kind_of(trace.strings, call_kind);
+  const std::vector<Index> order =
+      in_order(trace.calls, [&](const Call& call) { return launchers.contains(call.thread); });
+  timeline.steps.reserve(order.size());
+  for (const Index row : order) {
+    const Call& call = trace.calls[row];
+    Step& step =
+        timeline.steps.emplace_back(Step{{call.start, call.end}, timeline.descriptions->of(call)});
+    step.kind = kind_of(call.name);
+    const std::span<const Index> queued = work_of[call.correlation];
+    // An id that is used twice belongs to its first call.
+    if (queued.empty() || timeline.work[queued[0]].step != kNoIndex) continue;
+    for (const Index index : queued) timeline.work[index].step = timeline.index_of(step);
+    step.work = std::ranges::max(queued, {}, [&](Index i) { return timeline.work[i].end; });
+    if (!queues_work(step.kind)) step.kind = kind_for(*timeline.work[step.work].op);
+  }
+  return launchers;
+}
+
+void add_host_context(Timeline& timeline, const std::set<ThreadId>& launchers) {
+  const Trace& trace = *timeline.trace;
+  NameCache<bool> is_loader(trace.strings, is_loader_range);
+  std::vector<Interval> loading;
+  for (const Range& range : trace.ranges) {
+    if (range.kind == RangeKind::Annotation && is_loader(range.name) &&
+        launchers.contains(range.thread)) {
+      loading.push_back({range.start, range.end});
+    }
+  }
+  timeline.loader_ranges = merged(std::move(loading));
+  for (const ThreadSample& sample : trace.thread_samples) {
+    if (launchers.contains(sample.thread)) timeline.thread_samples.push_back(sample);
+  }
+  sort_by(timeline.thread_samples,
+          [](const ThreadSample& sample) { return std::pair(sample.thread, sample.time); });
+}
+
+/// `done_with_ops` and `done_with_calls` are called once that table is read no more.
+std::vector<Timeline> build(const Trace& trace, const std::function<void()>& done_with_ops,
+                            const std::function<void()>& done_with_calls) {
+  std::set<std::uint16_t> ids;
+  for (const GpuOp& op : trace.ops) ids.insert(op.device);
+  std::vector<Timeline> timelines;
+  std::vector<std::vector<std::uint64_t>> correlations;
+  for (const std::uint16_t id : ids) {
+    const auto device = std::ranges::find(trace.devices, id, &Device::id);
+    timelines.push_back({&trace, std::make_shared<Descriptions>(),
+                         device != trace.devices.end() ? *device : Device{.id = id}});
+    correlations.push_back(add_work(timelines.back()));
+  }
+  done_with_ops();
+  for (std::size_t i = 0; i < timelines.size(); ++i) {
+    add_host_context(timelines[i],
+                     add_steps(timelines[i], WorkByCorrelation(std::move(correlations[i]))));
+  }
+  done_with_calls();
+  for (Timeline& timeline : timelines) {
+    add_unseen_waits(timeline);
+    find_waits(timeline);
+    mark_small_copies(timeline);
+    find_one_time_costs(timeline);
+    find_timed_spans(timeline);
+    find_phases(timeline);
+    attribute_idle_gaps(timeline);
+  }
+  return timelines;
+}
+
+}  // namespace
+
+std::size_t Phase::iteration_of(Index step) const {
+  const auto found = std::ranges::partition_point(
+      iterations, [&](const Iteration& iteration) { return iteration.steps.last <= step; });
+  return found == iterations.end() || step < found->steps.first ? 0
+                                                                : found - iterations.begin() + 1;
+}
+
+Index Timeline::step_at(Nanos time) const {
+  return static_cast<Index>(std::ranges::lower_bound(steps, time, {}, &Step::start) -
+                            steps.begin());
+}
+
+Index Timeline::work_at(Nanos time) const {
+  return static_cast<Index>(std::ranges::lower_bound(work, time, {}, &Work::start) - work.begin());
+}
+
+Index Timeline::first_step_of_gap(const Work& launched) const {
+  // It is mostly near the launch, and a search of all steps would miss the cache for every gap.
+  const Nanos time = launched.gap().start;
+  std::size_t reach = 1;
+  while (reach < launched.step && steps[launched.step - reach].start >= time) reach *= 2;
+  const auto near =
+      std::span(steps).first(launched.step).last(std::min<std::size_t>(reach, launched.step));
+  return launched.step -
+         static_cast<Index>(near.end() - std::ranges::lower_bound(near, time, {}, &Step::start));
+}
+
+Interval Timeline::silence_before(Index step) const {
+  const Nanos end = steps[step].start;
+  return {step == 0 ? end : std::min(steps[step - 1].end, end), end};
+}
+
+std::vector<Timeline> build_timelines(const Trace& trace) {
+  return build(trace, [] {}, [] {});
+}
+
+std::vector<Timeline> build_timelines_consuming(Trace& trace) {
+  return build(
+      trace, [&] { trace.ops = std::vector<GpuOp>(); }, [&] { trace.calls = std::vector<Call>(); });
+}
+
+}  // namespace gpudiag

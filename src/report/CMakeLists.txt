@@ -1,0 +1,1 @@
+gpudiag_library(report PUBLIC gpudiag_analysis)

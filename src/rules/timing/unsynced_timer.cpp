@@ -1,0 +1,163 @@
+#include "analysis/card_limits.hpp"
+#include "analysis/attribution/enclosing_ranges.hpp"
+#include "rules/rule.hpp"
+
+namespace gpudiag::checks {
+namespace {
+
+// A loop's first few laps are short until the queue fills or a later call starts to wait. That
+// misleads nobody, unless they are many or they are the common case.
+constexpr double kCommonlyWrong = 0.2;
+constexpr std::size_t kManyWrong = 20;
+
+constexpr Advice kFix{
+    .cuda = "Call cudaDeviceSynchronize() before both reads, or time with CUDA events.",
+    .pytorch = "Call torch.cuda.synchronize() before both reads, or time with torch.cuda.Event.",
+    .jax =
+        "Call jax.block_until_ready() on the inputs before the first read and on the result before "
+        "the second.",
+    .cupy =
+        "Call cupy.cuda.Device().synchronize() before both reads, or use "
+        "cupyx.profiler.benchmark."};
+
+double declared_in(const Context& context, const TimedSpan& span, std::string_view key) {
+  double amount = 0;
+  for (const DeclaredWork& work : declared_work(context.timeline, span.steps, key))
+    amount += work.amount;
+  return amount;
+}
+
+void add_impossible_rate(const Context& context, const TimedSpan& span, Nanos claimed,
+                         Finding& finding) {
+  const double flops = ratio(declared_in(context, span, "flops"), claimed) * kSecond;
+  const double bytes = ratio(declared_in(context, span, "bytes"), claimed) * kSecond;
+  const double peak_flops = peak_fp32_flops(context.timeline.device).value_or(0);
+  const auto peak_bytes = static_cast<double>(context.timeline.device.memory_bytes_per_second);
+  if (peak_flops > 0 && flops > peak_flops) {
+    finding.explanation += fmt::format(
+        " Taken at its word, the timer claims {}, and this card peaks at {} without tensor cores.",
+        format_flops(flops), format_flops(peak_flops));
+    finding.evidence.push_back({"claimed_flops_per_second", flops});
+    finding.evidence.push_back({"peak_flops_per_second", peak_flops});
+  } else if (peak_bytes > 0 && bytes > peak_bytes) {
+    finding.explanation +=
+        fmt::format(" Taken at its word, the timer claims {}, and this card's memory peaks at {}.",
+                    format_bandwidth(bytes), format_bandwidth(peak_bytes));
+    finding.evidence.push_back({"claimed_bytes_per_second", bytes});
+    finding.evidence.push_back({"peak_bytes_per_second", peak_bytes});
+  }
+}
+
+/// Why the later laps of a wrong timer read so much more.
+std::string later_laps(const Context& context, const AuditedTimer& timer) {
+  const auto blocked = [&](const AuditedSpan& lap) {
+    return std::ranges::count(lap.span->steps.of(context.timeline.steps), Blocking::QueueFull,
+                              &Step::blocking) > 0;
+  };
+  const auto first = std::ranges::find_if(timer, blocked);
+  if (first == timer.end() || first == timer.begin()) return "";
+  std::vector<Nanos> claimed;
+  for (const AuditedSpan& lap : std::span(first, timer.end())) claimed.push_back(lap.claimed());
+  return fmt::format(
+      "\nFrom iteration {} the launch queue is full and launches block, so the timer jumps to {}: "
+      "the GPU did not slow down.",
+      first - timer.begin() + 1, format_time(median(claimed)));
+}
+
+std::optional<Finding> judge(const Context& context, const AuditedTimer& timer) {
+  std::vector<const TimedSpan*> wrong;
+  std::vector<Nanos> claims;
+  std::vector<Nanos> truths;
+  Nanos missed = 0;
+  for (const AuditedSpan& lap : timer) {
+    if (!lap.stops_early) continue;
+    wrong.push_back(lap.span);
+    claims.push_back(lap.claimed());
+    truths.push_back(lap.actual);
+    missed += lap.actual - lap.claimed();
+  }
+  if (wrong.empty()) return std::nullopt;
+  const TimedSpan& example = *wrong[std::min<std::size_t>(1, wrong.size() - 1)];
+  const Nanos claimed = median(claims);
+  const Nanos actual = median(truths);
+  const std::string how_often =
+      timer.size() == 1 ? "" : fmt::format(", in {} of {} iterations", wrong.size(), timer.size());
+  Finding finding{
+      .severity = Severity::Error,
+      .title = "This timer stops before the GPU does",
+      .observation =
+          fmt::format("It claimed {}, but the work took {} ({} as long){}.", format_time(claimed),
+                      format_time(actual), format_ratio(ratio(actual, claimed)), how_often),
+      .explanation =
+          fmt::format("A launch returns at once, and the GPU does the work later. The timer "
+                      "measured how long it took to queue {}.",
+                      count_of(example.launches, "launch")),
+      .fix = std::string(context.in_framework(kFix)),
+      .location = locate(context.trace, example.pair->close, example.pair->close_depth),
+      .opening_location = locate(context.trace, example.pair->open, example.pair->open_depth),
+      .evidence = {{"claimed_ns", claimed},
+                   {"actual_ns", actual},
+                   {"wrong_spans", std::ssize(wrong)},
+                   {"spans", std::ssize(timer)}},
+      .cost_ns = missed,
+      .focus = {0, example.start, example.own_work_end}};
+  add_impossible_rate(context, example, claimed, finding);
+  finding.explanation += later_laps(context, timer);
+
+  const auto soften = [&](std::string_view title, std::string_view reason) {
+    finding.severity = Severity::Info;
+    finding.title = title;
+    finding.explanation += fmt::format("\n{}", reason);
+  };
+  if (!example.pair->certain) {
+    soften("What may be a timer stops before the GPU does",
+           "The source does not show that these two reads are subtracted, so they may be no timer. "
+           "For native code, compile with -g and keep the source in place.");
+  } else if (example.running_total) {
+    soften("This running total lags the GPU's work",
+           "That is harmless in a progress message, but it is no measurement.");
+  } else if (ratio(wrong.size(), timer.size()) < kCommonlyWrong && wrong.size() < kManyWrong) {
+    soften("A few readings of this timer stop before the GPU does",
+           "Its other readings match the loop's true pace.");
+  }
+  return finding;
+}
+
+Findings check(const Context& context) {
+  Findings findings;
+  for (const AuditedTimer& timer : context.timers) {
+    const std::optional<Finding> finding = judge(context, timer);
+    if (!finding) continue;
+    // One missing synchronization is one cause, however many callers or subtractions it has.
+    const auto same = std::ranges::find(findings, finding->location, &Finding::location);
+    if (same == findings.end()) {
+      findings.push_back(*finding);
+    } else if (std::pair(finding->severity, finding->cost_ns) >
+               std::pair(same->severity, same->cost_ns)) {
+      *same = *finding;
+    }
+  }
+  return findings;
+}
+
+}  // namespace
+
+Rule unsynced_timer() {
+  return {
+      .text =
+          {"unsynced-timer", "A host timer stops while the GPU is still working",
+           "A kernel launch only puts work in a queue. A clock read right after it measures the "
+           "launch, not the work, so the code seems many times faster than it is, until "
+           "something later has to wait and seems slow instead.\n\n"
+           "gpudiag sees the program's own clock reads, finds in the source which are "
+           "subtracted, and compares each such span with the GPU work launched inside it. It "
+           "reports what the timer claimed and what it would read if synchronized at both ends. "
+           "Errors under 10% are not reported. Without source to confirm the pair, the finding "
+           "is only information.\n\n"
+           "Synchronize before both reads, or time with CUDA events."},
+      .check = check,
+      .needs = Needs::ClockReads,
+      .steady_only = true};
+}
+
+}  // namespace gpudiag::checks

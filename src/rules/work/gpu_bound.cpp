@@ -1,0 +1,111 @@
+#include <fmt/ranges.h>
+
+#include "analysis/names.hpp"
+#include "analysis/timeline/transfers.hpp"
+#include "rules/summary.hpp"
+#include "trace/demangle.hpp"
+
+namespace gpudiag::checks {
+namespace {
+
+constexpr double kBusyThroughout = 0.85;
+constexpr std::size_t kKernelsNamed = 3;
+constexpr std::uint32_t kFirstWithTf32 = 8;
+
+bool uses_fp64(std::string_view kernel) {
+  // PyTorch's kernels often take a double scalar, so only a leading element type counts.
+  return mentions(demangle(kernel), {"dgemm", "zgemm", "d884gemm", "f64f64", "<double", "float64"});
+}
+
+bool lacks_tensor_cores(std::string_view kernel) {
+  return mentions(kernel, {"sgemm", "simt", "ffma"}) && is_matrix_product(kernel);
+}
+
+double share_of(const Context& context, bool (*counts)(std::string_view)) {
+  Nanos time = 0;
+  for (const WorkTotal& total : context.totals) {
+    if (counts(context.timeline.text(total.longest->op->name))) time += total.busy;
+  }
+  return context.share(time);
+}
+
+constexpr Advice kUseTensorCores{
+    .cuda =
+        "Allow TF32 (CUBLAS_TF32_TENSOR_OP_MATH) or use half precision, if the accuracy permits.",
+    .pytorch =
+        "If the accuracy permits, call torch.set_float32_matmul_precision(\"high\") or use "
+        "torch.autocast.",
+    .jax = "If the accuracy permits, use the default matmul precision or bfloat16.",
+    .cupy = "If the accuracy permits, set CUPY_TF32=1 or use float16."};
+
+Findings check(const Context& context) {
+  const TimeAccount& account = context.account;
+  const Nanos computing = account.kernels + account.communication;
+  const double busy = context.share(computing + account.copies);
+  // Slow copies have rules of their own.
+  const Work* top = context.totals.empty() ? nullptr : context.totals[0].longest;
+  if (busy < kBusyThroughout || top == nullptr || is_large_pageable(*top->op) ||
+      is_small_transfer(*top->op)) {
+    return {};
+  }
+
+  std::vector<std::string> names;
+  for (const Consumer& kernel : top_kernels(context)) {
+    if (names.size() == kKernelsNamed || (!names.empty() && kernel.share < kWorthAMention)) break;
+    names.push_back(fmt::format("{} ({})", kernel.name, format_share(kernel.share)));
+  }
+  Finding finding{
+      .title = "The GPU is busy throughout",
+      .observation = fmt::format("It worked for {} of the steady state, most of all on {}.",
+                                 format_share(busy), fmt::join(names, ", ")),
+      .explanation = "The host keeps the GPU fed, so the gain lies in less GPU work.",
+      .fix = "Look at those kernels: a better algorithm, a lower precision or fusion.",
+      .location = launch_line(context.timeline, *context.totals[0].longest),
+      .evidence = {{"busy_share", busy}},
+      .focus = context.focus_midway()};
+  if (account.copies > computing) {
+    finding.title = "The GPU is busy copying";
+    finding.fix = "Move fewer bytes, or copy on a second stream while kernels run.";
+  }
+  if (const double share = context.share(account.communication); share >= kWorthAWarning) {
+    finding.explanation = fmt::format(
+        "The host keeps the GPU fed. Communication kernels, which include waiting for "
+        "other ranks, had the GPU to themselves for {} of the time.",
+        format_share(share));
+    finding.evidence.push_back({"communication_share", share});
+  }
+  if (const double share = share_of(context, uses_fp64); share >= kWorthAWarning) {
+    finding.explanation += fmt::format(
+        " Going by their names, kernels in double precision take {}.", format_share(share));
+    finding.fix = "Use float32 if the accuracy permits. " + finding.fix;
+    finding.evidence.push_back({"fp64_share", share});
+  }
+  if (const double share = share_of(context, lacks_tensor_cores);
+      share >= kWorthAWarning && context.timeline.device.compute_major >= 7) {
+    finding.explanation +=
+        fmt::format(" Going by their names, matrix products without tensor cores take {}.",
+                    format_share(share));
+    finding.fix = context.timeline.device.compute_major >= kFirstWithTf32
+                      ? context.in_framework(kUseTensorCores)
+                      : "If the accuracy permits, use half precision.";
+    finding.evidence.push_back({"no_tensor_core_share", share});
+  }
+  return {finding};
+}
+
+}  // namespace
+
+Rule gpu_bound() {
+  return {
+      .text = {"gpu-bound", "The GPU is busy throughout",
+               "This is the healthy state: the host is not in the way, and the time is that of the "
+               "kernels. The finding names the ones that matter. It also notes, from their names, "
+               "kernels in double precision and matrix products that use no tensor cores.\n\n"
+               "To go faster, do less work on the GPU: choose a better algorithm or a lower "
+               "precision, or fuse kernels."},
+      .check = check,
+      .needs = Needs::Work,
+      .steady_only = true};
+}
+
+}  // namespace gpudiag::checks
