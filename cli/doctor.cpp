@@ -25,7 +25,7 @@ constexpr int kOldestCuda = 12040;
 constexpr int kOldestCupti = 22;          // That of CUDA 12.4.
 constexpr int kOldestCountingCupti = 24;  // That of CUDA 12.6.
 constexpr int kFirstCuptiNamedAfterCuda = 130000;
-constexpr int kOldestCapability = 70;
+constexpr int kOldestCapability = 50;
 constexpr unsigned kBusyPercent = 10;  // A desktop alone stays below it.
 constexpr std::size_t kMostProcessesNamed = 8;
 
@@ -122,7 +122,7 @@ Check check_gpu(const SelfTest& plain, int device) {
     check.status = Failed;
     check.summary += " ran no kernel: " + describe(*plain.failure);
     check.remedy = plain.compute_capability < kOldestCapability
-                       ? "Use a card of compute capability 7.0 (Volta) or newer."
+                       ? "Use a card of compute capability 5.0 (Maxwell) or newer."
                        : cuda_remedy(*plain.failure);
   }
   return check;

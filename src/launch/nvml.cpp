@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <csignal>
 
 #include "launch/process.hpp"
@@ -13,6 +14,7 @@ namespace {
 
 // A power cap lowers the clock within 0.2 s, so a drop spans several samples.
 constexpr Nanos kSamplePeriod = 20 * kMillisecond;
+constexpr Nanos kLinkSamplePeriod = 100 * kMillisecond;
 constexpr std::size_t kMaxSamplesPerCard = 100'000;
 
 // From nvml.h, which many toolkits lack.
@@ -55,6 +57,20 @@ std::optional<unsigned> nvml_card_count() {
   return count;
 }
 
+std::optional<int> nvml_oldest_capability() {
+  std::optional<int> oldest;
+  for (unsigned index = 0; index < nvml_card_count().value_or(0); ++index) {
+    void* card = nullptr;
+    int major = 0;
+    int minor = 0;
+    if (call("nvmlDeviceGetHandleByIndex_v2", index, &card) &&
+        call("nvmlDeviceGetCudaComputeCapability", card, &major, &minor)) {
+      oldest = std::min(oldest.value_or(INT_MAX), 10 * major + minor);
+    }
+  }
+  return oldest;
+}
+
 ClockSampler::ClockSampler() : period_(kSamplePeriod) {
   for (unsigned index = 0; index < nvml_card_count().value_or(0); ++index) {
     void* handle = nullptr;
@@ -69,8 +85,14 @@ ClockSampler::ClockSampler() : period_(kSamplePeriod) {
 void ClockSampler::tick() {
   if (monotonic_now() - last_sample_ < period_) return;
   last_sample_ = monotonic_now();
+  const bool link_is_due = last_sample_ - last_link_sample_ >= kLinkSamplePeriod;
+  if (link_is_due) last_link_sample_ = last_sample_;
   bool full = false;
   for (Card& card : cards_) {
+    if (unsigned lanes = 0;
+        link_is_due && call("nvmlDeviceGetCurrPcieLinkWidth", card.handle, &lanes)) {
+      card.widest_link = std::max(card.widest_link, lanes);
+    }
     DeviceSample sample{.time = monotonic_now()};
     if (!call("nvmlDeviceGetClockInfo", card.handle, kSmClock, &sample.sm_clock_mhz)) continue;
     if (!call("nvmlDeviceGetCurrentClocksEventReasons", card.handle, &sample.throttle_reasons)) {
@@ -97,9 +119,9 @@ void ClockSampler::add_to(Trace& trace) const {
   for (Device& device : trace.devices) {
     const auto card = std::ranges::find(cards_, trace.strings[device.uuid], &Card::uuid);
     if (card == cards_.end()) continue;
-    // The current generation drops while the link is idle; the width does not.
+    // The current generation drops while the link is idle.
     call("nvmlDeviceGetMaxPcieLinkGeneration", card->handle, &device.pcie_generation);
-    call("nvmlDeviceGetCurrPcieLinkWidth", card->handle, &device.pcie_lanes);
+    device.pcie_lanes = card->widest_link;
     call("nvmlDeviceGetEnforcedPowerLimit", card->handle, &device.power_limit_mw);
     for (DeviceSample sample : card->samples) {
       sample.device = device.id;

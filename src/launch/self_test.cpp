@@ -29,7 +29,7 @@ constexpr std::string_view kFactPrefix = "gpudiag-fact ";
 
 // The driver compiles PTX for whichever card it has, so this file needs no toolkit.
 constexpr const char* kEmptyKernel = R"(.version 6.0
-.target sm_70
+.target sm_50
 .address_size 64
 .visible .entry gpudiag_self_test() { ret; }
 )";

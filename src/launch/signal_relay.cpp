@@ -5,12 +5,25 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 namespace gpudiag {
 namespace {
 
-constexpr std::array kRelayed{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM};
+/// All that can be caught, but for those of job control, which must stop this process too.
+bool is_relayed(int signal) {
+  constexpr std::array kLeftAlone{SIGKILL, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGCHLD};
+  struct sigaction action{};
+  return std::ranges::count(kLeftAlone, signal) == 0 && sigaction(signal, nullptr, &action) == 0 &&
+         action.sa_handler != SIG_IGN;
+}
+
+/// A closed pipe or a limit that this process ran into is not the program's business.
+bool is_about_this_process(const siginfo_t& info) {
+  if (info.si_signo == SIGXCPU) return info.si_code == SI_KERNEL;
+  return (info.si_signo == SIGPIPE || info.si_signo == SIGXFSZ) && info.si_pid == getpid();
+}
 
 // A signal to a process group reaches its members within microseconds of each other.
 constexpr timespec kGroupDeliveryTime{0, 20 * kMillisecond};
@@ -38,10 +51,8 @@ constexpr timespec kGroupDeliveryTime{0, 20 * kMillisecond};
 SignalRelay::SignalRelay() {
   sigemptyset(&relayed_);
   sigemptyset(&owed_);
-  for (const int signal : kRelayed) {
-    struct sigaction action{};
-    sigaction(signal, nullptr, &action);
-    if (action.sa_handler != SIG_IGN) sigaddset(&relayed_, signal);
+  for (int signal = 1; signal < NSIG; ++signal) {
+    if (is_relayed(signal)) sigaddset(&relayed_, signal);
   }
   sigaddset(&relayed_, SIGCHLD);
   pthread_sigmask(SIG_BLOCK, &relayed_, &previous_mask_);
@@ -67,7 +78,7 @@ SignalRelay::~SignalRelay() {
     waitpid(witness_, nullptr, 0);
   }
   restore_signals();
-  for (const int signal : kRelayed) {
+  for (int signal = 1; signal < NSIG; ++signal) {
     if (sigismember(&owed_, signal) == 1) raise(signal);
   }
 }
@@ -85,8 +96,9 @@ bool SignalRelay::was_sent_to_group(int signal) const {
 
 int SignalRelay::wait(pid_t child, Nanos timeout) {
   const timespec limit{timeout / kSecond, timeout % kSecond};
-  const int signal = sigtimedwait(&relayed_, nullptr, &limit);
-  if (signal <= 0 || signal == SIGCHLD) return 0;
+  siginfo_t info{};
+  const int signal = sigtimedwait(&relayed_, &info, &limit);
+  if (signal <= 0 || signal == SIGCHLD || is_about_this_process(info)) return 0;
   if (sigismember(&previous_mask_, signal) == 1) sigaddset(&owed_, signal);
   if (child > 0 && (!was_sent_to_group(signal) || getpgid(child) != getpgrp())) kill(child, signal);
   return signal;

@@ -13,6 +13,11 @@ constexpr const char* kStartVariable = "GPUDIAG_START_NS";
 constexpr const char* kStopVariable = "GPUDIAG_STOP_NS";
 constexpr const char* kMaxBytesVariable = "GPUDIAG_MAX_BYTES";
 
+/// Not empty if the machine has a card that CUDA 13 has dropped.
+constexpr const char* kOldCardVariable = "GPUDIAG_OLD_CARD";
+/// The compute capability of the oldest card that CUDA 13 supports.
+constexpr int kOldestCardOfCuda13 = 75;
+
 /// The user's choice of libcupti, for a target that has not loaded one.
 constexpr const char* kCuptiVariable = "GPUDIAG_CUPTI";
 

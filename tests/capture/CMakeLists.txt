@@ -11,3 +11,13 @@ target_compile_definitions(capture_tests PRIVATE
   GPUDIAG_NM="${CMAKE_NM}" GPUDIAG_READELF="${CMAKE_READELF}")
 # Loaded first, so that it is the NVML that the launcher finds, also on a machine with a real one.
 target_link_libraries(capture_tests PRIVATE -Wl,--no-as-needed fake_nvml)
+
+add_library(hooks_with_old_glibc OBJECT EXCLUDE_FROM_ALL
+  "${PROJECT_SOURCE_DIR}/src/inject/capture/entry_points.cpp")
+target_include_directories(hooks_with_old_glibc SYSTEM BEFORE PRIVATE fakes/old_glibc)
+target_link_libraries(hooks_with_old_glibc PRIVATE
+  gpudiag_capture_headers gpudiag_trace_headers gpudiag_cuda_headers)
+set_target_properties(hooks_with_old_glibc PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+add_test(NAME hooks_compile_with_old_glibc
+  COMMAND "${CMAKE_COMMAND}" --build "${PROJECT_BINARY_DIR}" --target hooks_with_old_glibc)
+set_tests_properties(hooks_compile_with_old_glibc PROPERTIES RUN_SERIAL ON)

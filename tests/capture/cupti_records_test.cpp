@@ -83,20 +83,31 @@ TEST_CASE_FIXTURE(Decoder, "a copy says which way it went and from what host mem
         std::pair(CopyDirection::OnDevice, HostMemory::Unknown));
 }
 
-TEST_CASE_FIXTURE(Decoder, "peer copies, memsets and whole graphs are work too") {
+TEST_CASE_FIXTURE(Decoder, "peer copies and memsets are work too") {
   auto peer = timed<CUpti_ActivityMemcpyPtoP4>(CUPTI_ACTIVITY_KIND_MEMCPY2);
   peer.copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_PTOP;
   decode(peer);
   auto memset = timed<CUpti_ActivityMemset4>(CUPTI_ACTIVITY_KIND_MEMSET);
   memset.bytes = 64;
   decode(memset);
-  decode(timed<CUpti_ActivityGraphTrace>(CUPTI_ACTIVITY_KIND_GRAPH_TRACE));
-  REQUIRE(out.ops.size() == 3);
+  REQUIRE(out.ops.size() == 2);
   CHECK(out.ops[0].direction == CopyDirection::Peer);
   CHECK(out.ops[1].kind == OpKind::Memset);
   CHECK(out.ops[1].bytes == 64);
-  CHECK(out.ops[2].kind == OpKind::Graph);
+
   for (const GpuOp& op : out.ops) CHECK(op.correlation == 42);
+}
+
+TEST_CASE_FIXTURE(Decoder, "a stream says whether it waits for the legacy default stream") {
+  std::uint32_t id = 0;
+  for (const auto flag :
+       {CUPTI_ACTIVITY_STREAM_CREATE_FLAG_NULL, CUPTI_ACTIVITY_STREAM_CREATE_FLAG_NON_BLOCKING,
+        CUPTI_ACTIVITY_STREAM_CREATE_FLAG_DEFAULT}) {
+    decode(
+        CUpti_ActivityStream{.kind = CUPTI_ACTIVITY_KIND_STREAM, .streamId = ++id, .flag = flag});
+  }
+  CHECK(out.streams ==
+        std::vector<Stream>{{1, StreamKind::LegacyDefault}, {3, StreamKind::Blocking}});
 }
 
 TEST_CASE_FIXTURE(Decoder, "an overhead keeps its cause, and its thread if it has one") {

@@ -1,12 +1,15 @@
 // Whatever goes wrong, the program is unharmed and the recording says what happened.
 
 #include <doctest/doctest.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <set>
 #include <sstream>
 
 #include "tests/capture/fake_machine.hpp"
+#include "trace/stacks.hpp"
 
 namespace gpudiag::test {
 namespace {
@@ -23,12 +26,61 @@ TEST_CASE_FIXTURE(FakeMachine, "input, output and exit status pass through") {
 }
 
 TEST_CASE_FIXTURE(FakeMachine, "a signal to the launcher reaches the program's own handler") {
-  for (const int signal : {SIGTERM, SIGUSR1}) {
+  for (const int signal : {SIGTERM, SIGUSR1, SIGXCPU, SIGPIPE, SIGPWR, SIGRTMIN + 3}) {
     const TracedRun run = trace({"launch=1", "await=" + std::to_string(signal), "launch=1"});
     CHECK(output == "done\n");
     CHECK(run.result.interrupted_by == (signal == SIGTERM ? SIGTERM : 0));
     CHECK(only_trace(run).ops.size() == 2);
   }
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "a signal to the process group ends no program that handles it") {
+  for (const int signal : {SIGXCPU, SIGXFSZ, SIGVTALRM, SIGPROF, SIGIO, SIGABRT, SIGRTMIN}) {
+    CAPTURE(signal);
+    const pid_t launcher = fork();
+    if (launcher == 0) {
+      if (setsid() < 0) _exit(EXIT_FAILURE);
+      trace({"launch=1", "await-group=" + std::to_string(signal), "written"});
+      _exit(output == "done\n" ? EXIT_SUCCESS : EXIT_FAILURE);
+    }
+    int status = -1;
+    waitpid(launcher, &status, 0);
+    CHECK(status == 0);
+  }
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "200 threads that read a clock fit in a limited address space") {
+  const auto program = folder.write("main.py", R"(import threading, time
+def address_space():
+    return int(open("/proc/self/statm").read().split()[0]) * 4096
+threading.stack_size(1 << 20)
+everyone = threading.Barrier(201)
+def work():
+    time.perf_counter()
+    everyone.wait()
+    everyone.wait()
+for _ in range(200):
+    threading.Thread(target=work, daemon=True).start()
+everyone.wait(60)
+print(address_space())
+everyone.wait(60)
+)");
+  const Words command{"sh", "-c", R"(ulimit -v 1000000; MALLOC_ARENA_MAX=1 exec python3 -B "$0")",
+                      program};
+  REQUIRE(run_process({command, {}, folder.path() / "untraced"}).exit_status == 0);
+  REQUIRE(trace_command(command).result.exit_status == 0);
+  const auto untraced = std::stoll(read_file(folder.path() / "untraced").value_or(""));
+  CHECK(std::stoll(output) - untraced < 32 << 20);
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "the error that a program aborts on is kept, with its line") {
+  const TracedRun run = trace({"launch=2", "fail-calls=719", "launch=3", "signal=6"});
+  const Trace& recorded = only_trace(run);
+  REQUIRE(recorded.call_errors.size() == 1);
+  const CallError& error = recorded.call_errors[0];
+  CHECK(recorded.strings[error.name] == "cudaLaunchKernel");
+  CHECK(recorded.strings[error.text] == "CUDA_ERROR_LAUNCH_FAILED: unspecified launch failure");
+  CHECK(source_of(recorded, *user_frames(recorded, error.stack).at(0)).starts_with("fake_launch"));
 }
 
 TEST_CASE_FIXTURE(FakeMachine,
@@ -208,8 +260,8 @@ TEST_CASE_FIXTURE(FakeMachine, "the library exports only its entry points and ne
   std::istringstream symbols(output);
   for (std::string address, type, name; symbols >> address >> type >> name;) exported.insert(name);
   CHECK(exported == std::set<std::string>{"InitializeInjection", "InitializeInjectionNvtx2",
-                                          "_exit", "clock_gettime", "cuptiSubscribe",
-                                          "gettimeofday"});
+                                          "InitializeInjectionNvtxExtension", "_exit",
+                                          "clock_gettime", "cuptiSubscribe", "gettimeofday"});
 
   trace_command({GPUDIAG_READELF, "--dynamic", GPUDIAG_CAPTURE});
   CHECK(output.c_str() == Contains("[libc.so"));

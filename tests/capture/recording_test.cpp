@@ -14,6 +14,12 @@ namespace {
 
 using doctest::Contains;
 
+#if __has_include(<nvtx3/nvToolsExtPayload.h>)
+constexpr bool kHasPayloadHeader = true;
+#else
+constexpr bool kHasPayloadHeader = false;
+#endif
+
 TEST_CASE_FIXTURE(FakeMachine, "each launch is recorded with its kernel, and noise is left out") {
   const TracedRun run = trace({"launch=3", "sync"});
   const Trace& recorded = only_trace(run);
@@ -67,6 +73,7 @@ TEST_CASE_FIXTURE(FakeMachine, "the card that ran gets the NVML samples with its
   CHECK(device.sm_count == 132);
   CHECK(device.memory_bytes_per_second == 2 * 3'000'000'000ULL * 4096 / 8);
   CHECK(device.power_limit_mw == 700'000);
+  CHECK(device.pcie_lanes == 16);
   REQUIRE_FALSE(recorded.device_samples.empty());
   for (const DeviceSample& sample : recorded.device_samples) {
     CHECK(sample.sm_clock_mhz == 1500);
@@ -85,6 +92,44 @@ TEST_CASE_FIXTURE(FakeMachine,
   CHECK(ranges.at("inner").start <= recorded.calls.at(0).start);
   CHECK(ranges.at("inner").end <= ranges.at("overlapping").end);
   CHECK(ranges.at("ended elsewhere").end <= ranges.at("outer").end);
+}
+
+std::int64_t count_ranges(const Trace& trace, std::string_view name) {
+  return std::ranges::count(trace.ranges, name,
+                            [&](const Range& range) { return trace.strings[range.name]; });
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "ranges that are closed with a payload are recorded" *
+                                   doctest::skip(!kHasPayloadHeader)) {
+  const TracedRun run = trace({"collectives=300"});
+  CHECK(count_ranges(only_trace(run), "ncclAllReduce") == 300);
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "ranges that are never closed do not keep out the others") {
+  const TracedRun run = trace({"unclosed-ranges=300"});
+  CHECK(count_ranges(only_trace(run), "step") == 300);
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "a wait names the event that was recorded, and both their streams") {
+  const TracedRun run = trace({"launch=1", "record-event", "wait-event"});
+  const Trace& recorded = only_trace(run);
+  REQUIRE(recorded.event_uses.size() == 2);
+  CHECK(recorded.event_uses[0].event != 0);
+  for (const std::size_t i : {0, 1}) {
+    CHECK(recorded.event_uses[i].event == recorded.event_uses[0].event);
+    CHECK(recorded.event_uses[i].correlation == recorded.calls.at(i + 1).correlation);
+    CHECK(recorded.calls.at(i + 1).stream == recorded.ops.at(0).stream);
+  }
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "reads through one helper keep their own callers on every lap") {
+  const TracedRun run = trace({"helper-reads=50"});
+  const Trace& recorded = only_trace(run);
+  REQUIRE(recorded.clock_reads.size() == 100);
+  for (std::size_t i = 0; i < 100; ++i) {
+    const Frame& caller = *user_frames(recorded, recorded.clock_reads[i].stack).at(1);
+    CHECK(source_of(recorded, caller).ends_with(i % 2 == 0 ? "first site" : "second site"));
+  }
 }
 
 TEST_CASE_FIXTURE(FakeMachine, "many threads and their signal handlers read the clock safely") {

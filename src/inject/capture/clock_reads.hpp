@@ -2,9 +2,11 @@
 
 #include <ctime>
 
+#include "capture/native_stack.hpp"
+
 namespace gpudiag::capture {
 
-/// Records a read of `clock` that returns to `caller`, if the user's own code made it.
-void on_clock_read(clockid_t clock, const void* caller) noexcept;
+/// Records a read of `clock`, if the user's own code made it. `reading` may be null.
+void on_clock_read(clockid_t clock, const timespec* reading, Caller caller) noexcept;
 
 }  // namespace gpudiag::capture

@@ -13,7 +13,7 @@ CUptiResult enable_activity();
 void disable_activity();
 
 /// Decodes the buffers that CUPTI has handed back. For one caller at a time.
-void collect_activity(DecodedActivity& out);
+DecodedActivity collect_activity();
 
 /// Whether CUPTI still holds a buffer, which after a flush means unfinished work.
 bool activity_is_pending();

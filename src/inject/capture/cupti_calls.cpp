@@ -10,6 +10,7 @@
 #include "capture/python_sampler.hpp"
 #include "capture/real_clock.hpp"
 #include "capture/recorder.hpp"
+#include "capture/session.hpp"
 #include "capture/thread_log.hpp"
 #include "trace/call_kind.hpp"
 
@@ -43,6 +44,7 @@ struct KnownCall {
 constinit std::array<KnownCall, kMaxCallbackId> runtime_calls;
 constinit std::array<KnownCall, kMaxCallbackId> driver_calls;
 constinit std::atomic<std::uint64_t> newest_correlation = 0;
+constinit std::array<std::atomic<bool>, CUDA_ERROR_UNKNOWN + 1> errors_seen{};
 CUpti_SubscriberHandle subscriber = nullptr;
 
 thread_local int call_depth = 0;
@@ -71,17 +73,39 @@ StackId sample_stack(ThreadState& thread, CUpti_CallbackId id, const void* kerne
   return python ? python_stack(thread.python_frames) : native_stack();
 }
 
-std::uint32_t awaited_stream(const KnownCall& call, const CUpti_CallbackData& data) {
-  // A failed call may have been given a handle that CUPTI would crash on.
-  if (call.kind != CallKind::StreamSync ||
-      *static_cast<const int*>(data.functionReturnValue) != 0) {
-    return kUnknownStream;
-  }
-  CUstream stream = *static_cast<const CUstream*>(data.functionParams);
+/// A handle among a call's parameters, which the runtime and the driver put in the same order.
+void* handle_at(const CUpti_CallbackData& data, int index) {
+  return static_cast<void* const*>(data.functionParams)[index];
+}
+
+std::uint32_t stream_of(const KnownCall& call, const CUpti_CallbackData& data) {
+  const bool first = call.kind == CallKind::StreamSync || call.kind == CallKind::StreamWait;
+  if (!first && call.kind != CallKind::EventRecord) return kUnknownStream;
   std::uint32_t id = 0;
   const CUptiResult result =
-      cupti.get_stream_id(data.context, stream, call.per_thread_stream ? 1 : 0, &id);
+      cupti.get_stream_id(data.context, static_cast<CUstream>(handle_at(data, first ? 0 : 1)),
+                          call.per_thread_stream ? 1 : 0, &id);
   return result == CUPTI_SUCCESS ? id : kUnknownStream;
+}
+
+void note_event(ThreadLog& log, const KnownCall& call, const CUpti_CallbackData& data) {
+  const bool first = call.kind == CallKind::EventRecord || call.kind == CallKind::EventSync;
+  if (!first && call.kind != CallKind::StreamWait) return;
+  log.push(EventUse{data.correlationId,
+                    reinterpret_cast<std::uintptr_t>(handle_at(data, first ? 0 : 1))});
+}
+
+void note_error(ThreadLog& log, const KnownCall& call, int result, Nanos time) {
+  // After a fault every call fails in the same way, and at exit the driver may be gone.
+  if (result == log.state.last_result || result == CUDA_ERROR_DEINITIALIZED) return;
+  const auto code = static_cast<std::uint32_t>(result);
+  const StackId stack =
+      python_address() != nullptr ? python_stack(log.state.python_frames) : native_stack();
+  log.push(CallError{time, log.state.id, call.name, stack, code});
+  // Many programs abort at once, which would lose the one record that says why.
+  if (errors_seen[code % errors_seen.size()].exchange(true)) return;
+  wait_until_written();
+  log.push(Overhead{time, now(), log.state.id, OverheadKind::Tracer});
 }
 
 void sample_cpu_time(ThreadLog& log, Nanos time) {
@@ -118,13 +142,21 @@ void on_exit(ThreadLog& log, const KnownCall& call, CUpti_CallbackId id,
                       log.state.id, OverheadKind::Tracer});
   }
   const void* kernel = call.kind == CallKind::KernelLaunch ? data.symbolName : nullptr;
+  const int result = *static_cast<const int*>(data.functionReturnValue);
   log.push(Call{.start = start,
                 .end = end,
                 .correlation = data.correlationId,
                 .thread = log.state.id,
                 .name = call.name,
                 .stack = sample_stack(log.state, id, kernel, end - start),
-                .stream = awaited_stream(call, data)});
+                // A failed call may have been given a handle that CUPTI would crash on.
+                .stream = result == 0 ? stream_of(call, data) : kUnknownStream});
+  if (result == 0) {
+    note_event(log, call, data);
+  } else {
+    note_error(log, call, result, end);
+  }
+  log.state.last_result = result;
   if (data.correlationId > newest_correlation.load(std::memory_order_relaxed)) {
     newest_correlation.store(data.correlationId, std::memory_order_relaxed);
   }
@@ -150,9 +182,10 @@ void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_Cal
 
 CUptiResult subscribe_to_calls() { return cupti.subscribe(&subscriber, on_callback, nullptr); }
 
-void enable_calls() {
+bool enable_calls() {
   // The runtime launches through the driver, so watching both would only double the callbacks.
   bool sees_driver_launches = false;
+  bool sees_launches = false;
   for (const auto domain : {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUNTIME_API}) {
     for (CUpti_CallbackId id = 1; id < kMaxCallbackId; ++id) {
       const char* raw_name = nullptr;
@@ -163,15 +196,16 @@ void enable_calls() {
       if (name.starts_with("__")) name.remove_prefix(2);  // What <<<>>> calls since CUDA 13.
       const CallKind kind = call_kind(name);
       if (!is_worth_recording(name, kind)) continue;
-      if (kind == CallKind::KernelLaunch) {
-        if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && sees_driver_launches) continue;
-        sees_driver_launches = domain == CUPTI_CB_DOMAIN_DRIVER_API;
-      }
+      const bool launch = kind == CallKind::KernelLaunch;
+      if (launch && domain == CUPTI_CB_DOMAIN_RUNTIME_API && sees_driver_launches) continue;
       calls_of(domain)[id] = {recorder.strings.intern(name), kind,
                               std::strstr(raw_name, "_ptsz") != nullptr};
-      cupti.enable_callback(1, subscriber, domain, id);
+      if (cupti.enable_callback(1, subscriber, domain, id) != CUPTI_SUCCESS || !launch) continue;
+      sees_launches = true;
+      sees_driver_launches = domain == CUPTI_CB_DOMAIN_DRIVER_API;
     }
   }
+  return sees_launches;
 }
 
 void disable_calls() { cupti.enable_all_domains(0, subscriber); }

@@ -20,7 +20,23 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kOldestMajor = 11;
+/// The newest CUDA major version whose CUPTI suits both the driver and the cards.
+int suitable_major() {
+  const int of_driver = driver_version() > 0 ? driver_version() / 1000 : CUDA_VERSION / 1000;
+  const char* old_card = std::getenv(protocol::kOldCardVariable);
+  return old_card != nullptr && *old_card != '\0' ? std::min(of_driver, 12) : of_driver;
+}
+
+/// Newest first. Never plain libcupti.so, which may be newer than the driver.
+std::vector<std::string> library_names(int newest_major) {
+  std::vector<std::string> names;
+  for (int major = newest_major; major >= 12; --major) {
+    names.push_back("libcupti.so." + std::to_string(major));
+  }
+  // Up to CUDA 11, the name has the minor version too.
+  names.insert(names.end(), {"libcupti.so.11.8", "libcupti.so.11.7", "libcupti.so.11.6"});
+  return names;
+}
 
 std::vector<fs::path> loaded_libraries() {
   std::vector<fs::path> paths;
@@ -111,13 +127,12 @@ std::vector<fs::path> candidates() {
   }
 
   std::vector<fs::path> paths;
-  const int newest = std::max(driver_major_version(), kOldestMajor);
-  for (const fs::path& folder : folders) {
-    for (int major = newest; major > kOldestMajor; --major) {
-      paths.push_back(folder / ("libcupti.so." + std::to_string(major)));
+  // An old card may stand beside the one in use, so what suits only the driver comes last.
+  for (const int newest : {suitable_major(), driver_version() / 1000}) {
+    for (const fs::path& folder : folders) {
+      for (const std::string& name : library_names(newest)) paths.push_back(folder / name);
     }
   }
-  for (const fs::path& folder : folders) paths.push_back(folder / "libcupti.so");
   return paths;
 }
 
@@ -129,6 +144,10 @@ std::string bind(void* library, const std::string& path) {
   };
   find(cupti.flush_period, "cuptiActivityFlushPeriod");
   missing.clear();  // That one only makes tracing cheaper.
+  decltype(&cuptiGetVersion) get_version = nullptr;
+  find(get_version, "cuptiGetVersion");
+  if (get_version != nullptr) get_version(&cupti.version);
+  find(cupti.get_timestamp, "cuptiGetTimestamp");
   find(cupti.get_result_string, "cuptiGetResultString");
   find(cupti.subscribe, "cuptiSubscribe");
   find(cupti.enable_callback, "cuptiEnableCallback");
@@ -161,11 +180,23 @@ std::string load_cupti() {
     if (void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)) return bind(library, path);
   }
   const char* reason = dlerror();
-  const std::string problem =
-      paths.size() == 1 && reason != nullptr ? reason : "libcupti.so was not found";
-  return problem +
-         ". Install the CUDA Toolkit or the nvidia-cuda-cupti package, or set GPUDIAG_CUPTI to the "
-         "library's path.";
+  const std::string problem = paths.size() == 1 && reason != nullptr
+                                  ? reason
+                                  : "No libcupti that suits the driver was found";
+  return problem + ". " + advice_on_cupti();
+}
+
+std::string advice_on_cupti() {
+  const int major = suitable_major();
+  const int driver = driver_version();
+  const std::string version =
+      std::to_string(driver / 1000) + "." + std::to_string(driver % 1000 / 10);
+  const std::string package = major < 13 ? "nvidia-cuda-cupti-cu" + std::to_string(major)
+                                         : "'nvidia-cuda-cupti==" + version + ".*'";
+  const std::string reason = major < driver / 1000 ? "CUDA 13 has dropped this machine's card"
+                                                   : "The driver runs CUDA up to " + version;
+  return reason + ": install a CUDA " + std::to_string(major) + " toolkit or `pip install " +
+         package + "`, or set " + protocol::kCuptiVariable + " to the library's path.";
 }
 
 CUptiResult subscribe_for_target(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback,

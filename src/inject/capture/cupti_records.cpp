@@ -12,11 +12,11 @@ using Kernel = CUpti_ActivityKernel9;
 using Copy = CUpti_ActivityMemcpy5;
 using PeerCopy = CUpti_ActivityMemcpyPtoP4;
 using Memset = CUpti_ActivityMemset4;
-using Graph = CUpti_ActivityGraphTrace;
+
 using DriverOverhead = CUpti_ActivityOverhead;
 static_assert(offsetof(Kernel, start) == 16 && offsetof(Kernel, name) == 104);
 static_assert(offsetof(Copy, start) == 16 && offsetof(Copy, correlationId) == 44);
-static_assert(offsetof(Graph, start) == 8 && offsetof(DriverOverhead, start) == 24);
+static_assert(offsetof(DriverOverhead, start) == 24);
 
 bool is_timed(std::uint64_t start, std::uint64_t end) {
   return start != 0 && end >= start && end <= static_cast<std::uint64_t>(kMaxTime);
@@ -102,6 +102,13 @@ void add_overhead(const DriverOverhead& overhead, DecodedActivity& out) {
                            .kind = kind_of(overhead.overheadKind)});
 }
 
+void add_stream(const CUpti_ActivityStream& stream, DecodedActivity& out) {
+  StreamKind kind = StreamKind::NonBlocking;
+  if (stream.flag == CUPTI_ACTIVITY_STREAM_CREATE_FLAG_DEFAULT) kind = StreamKind::Blocking;
+  if (stream.flag == CUPTI_ACTIVITY_STREAM_CREATE_FLAG_NULL) kind = StreamKind::LegacyDefault;
+  if (kind != StreamKind::NonBlocking) out.streams.push_back({stream.streamId, kind});
+}
+
 template <class Record>
 const Record& as(const CUpti_Activity& record) {
   return reinterpret_cast<const Record&>(record);
@@ -118,10 +125,7 @@ void decode_record(const CUpti_Activity& record, InternTable& strings, DecodedAc
     case CUPTI_ACTIVITY_KIND_MEMSET:
       add(as<Memset>(record), {.bytes = as<Memset>(record).bytes, .kind = OpKind::Memset}, out);
       break;
-    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
-      // The graph's id stands in for a grid, so that different graphs can be told apart.
-      add(as<Graph>(record), {.blocks = as<Graph>(record).graphId, .kind = OpKind::Graph}, out);
-      break;
+    case CUPTI_ACTIVITY_KIND_STREAM: add_stream(as<CUpti_ActivityStream>(record), out); break;
     case CUPTI_ACTIVITY_KIND_OVERHEAD: add_overhead(as<DriverOverhead>(record), out); break;
     default: break;
   }

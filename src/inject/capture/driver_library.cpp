@@ -60,10 +60,19 @@ Device query_device(int ordinal) {
 
 }  // namespace
 
-int driver_major_version() {
+int driver_version() {
   int version = 0;
   call<decltype(cuDriverGetVersion)>("cuDriverGetVersion", &version);
-  return version / 1000;
+  return version;
+}
+
+std::string describe_error(std::uint32_t code) {
+  const char* name = nullptr;
+  const char* words = nullptr;
+  const auto error = static_cast<CUresult>(code);
+  const bool known = call<decltype(cuGetErrorName)>("cuGetErrorName", error, &name) &&
+                     call<decltype(cuGetErrorString)>("cuGetErrorString", error, &words);
+  return known ? std::string(name) + ": " + words : "";
 }
 
 std::vector<Device> query_devices() {

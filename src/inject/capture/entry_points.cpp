@@ -56,15 +56,23 @@ int InitializeInjectionNvtx2(const void* (*get_export_table)(unsigned)) {
   return recorder.active && attach_to_nvtx(get_export_table) ? 1 : 0;
 }
 
+int InitializeInjectionNvtxExtension(const NvtxExtension* extension) {
+  configure();
+  if (recorder.active) attach_to_nvtx_extension(*extension);
+  return 1;
+}
+
 int clock_gettime(clockid_t clock, timespec* time) noexcept {
   const int result = real_clock_gettime(clock, time);
-  on_clock_read(clock, __builtin_return_address(0));
+  if (result == 0) on_clock_read(clock, time, {__builtin_return_address(0), __builtin_dwarf_cfa()});
   return result;
 }
 
-int gettimeofday(timeval* time, void* zone) noexcept {
+// Under a name of its own, since glibc 2.31 changed the type of the second parameter.
+int watched_gettimeofday(timeval* time, void* zone) noexcept __asm__("gettimeofday");
+int watched_gettimeofday(timeval* time, void* zone) noexcept {
   const int result = real_gettimeofday(time, zone);
-  on_clock_read(CLOCK_REALTIME, __builtin_return_address(0));
+  on_clock_read(CLOCK_REALTIME, nullptr, {__builtin_return_address(0), __builtin_dwarf_cfa()});
   return result;
 }
 

@@ -13,15 +13,37 @@ void* reserve_pages(std::size_t bytes) {
 }
 
 struct InternTable::Storage {
+  // Reserved as they are needed, since a process may have a limit on its address space.
+  static constexpr std::size_t kBlockBytes = 256 << 10;
+
+  struct Extent {
+    std::uint32_t begin;
+    std::uint32_t size;
+  };
+
+  /// Null if there is no room. A string never spans two blocks.
+  char* place(std::size_t size, Extent& extent) {
+    const std::size_t room = kBlockBytes - used % kBlockBytes;
+    const std::size_t begin = size <= room ? used : used + room;
+    if (size > kBlockBytes || begin >= kMaxBytes) return nullptr;
+    char*& block = blocks[begin / kBlockBytes];
+    if (block == nullptr) block = static_cast<char*>(reserve_pages(kBlockBytes));
+    if (block == nullptr) return nullptr;
+    extent = {static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(size)};
+    used = begin + size;
+    return block + begin % kBlockBytes;
+  }
+
   std::array<std::uint32_t, std::size_t{2} * kMaxEntries> slots;
-  std::array<std::uint32_t, kMaxEntries + 1> ends;
-  std::array<char, kMaxBytes> bytes;
+  std::array<Extent, kMaxEntries + 1> extents;
+  std::array<char*, kMaxBytes / kBlockBytes> blocks;
+  std::size_t used;
 };
 
 std::string_view InternTable::operator[](std::uint32_t id) const {
   if (id == 0) return {};
-  const std::uint32_t begin = storage_->ends[id - 1];
-  return {&storage_->bytes[begin], storage_->ends[id] - begin};
+  const auto [begin, size] = storage_->extents[id];
+  return {storage_->blocks[begin / Storage::kBlockBytes] + begin % Storage::kBlockBytes, size};
 }
 
 std::uint32_t InternTable::intern(std::string_view bytes) {
@@ -37,12 +59,12 @@ std::uint32_t InternTable::intern(std::string_view bytes) {
     if ((*this)[slots[slot]] == bytes) return slots[slot];
   }
   const std::uint32_t id = count() + 1;
-  const std::uint32_t used = storage_->ends[id - 1];
-  if (id > kMaxEntries || bytes.size() > kMaxBytes - used) {
+  char* place = id <= kMaxEntries ? storage_->place(bytes.size(), storage_->extents[id]) : nullptr;
+  if (place == nullptr) {
     overflowed_ = true;
     return 0;
   }
-  storage_->ends[id] = used + bytes.copy(&storage_->bytes[used], bytes.size());
+  bytes.copy(place, bytes.size());
   slots[slot] = id;
   count_.store(id, std::memory_order_release);
   return id;

@@ -11,7 +11,7 @@ namespace gpudiag::capture {
 /// A clock can be read inside malloc or a signal handler, so recording never calls malloc.
 void* reserve_pages(std::size_t bytes);
 
-/// Numbers distinct byte strings from 1, in a fixed amount of memory that is never freed.
+/// Numbers distinct byte strings from 1, in a bounded amount of memory that is never freed.
 class InternTable {
  public:
   static constexpr std::uint32_t kMaxEntries = 1U << 18;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <span>
 
 #include "capture/python_stack.hpp"
@@ -100,8 +101,44 @@ const Module& module_at(std::uintptr_t address) {
   return count < modules.size() ? add_module_at(address) : unknown_module;
 }
 
+using Site = NativeSites::Site;
+
+/// On x86-64 a call leaves its return address just below the caller's stack pointer. Where that is
+/// not so, the check in remember_frame() fails and every read is unwound.
+std::uintptr_t return_address_at(const Site& site, std::size_t offset) {
+  std::uintptr_t address = 0;
+  std::memcpy(&address, static_cast<const char*>(site.stack_pointer) - sizeof address + offset,
+              sizeof address);
+  return address;
+}
+
+/// Innermost first: each frame that matches shows that the stack reaches up to the next.
+bool is_on_stack(const Site& site) {
+  for (std::uint32_t i = 0; i < site.frames; ++i) {
+    if (return_address_at(site, site.offsets[i]) != site.return_addresses[i]) return false;
+  }
+  return true;
+}
+
+/// False if the stack could not be known again, as when it passes through a signal handler.
+bool remember_frame(Site& site, _Unwind_Context* context) {
+  constexpr std::uintptr_t kDeepestStack = 1 << 20;
+  int after_signal = 0;
+  const std::uintptr_t return_address = _Unwind_GetIPInfo(context, &after_signal);
+  const std::uintptr_t offset =
+      _Unwind_GetCFA(context) - reinterpret_cast<std::uintptr_t>(site.stack_pointer);
+  if (after_signal != 0 || site.frames == Site::kMostFrames || offset > kDeepestStack ||
+      return_address_at(site, offset) != return_address) {
+    return false;
+  }
+  site.offsets[site.frames] = static_cast<std::uint32_t>(offset);
+  site.return_addresses[site.frames++] = return_address;
+  return true;
+}
+
 struct Walk {
   bool direct_only = false;
+  Site* site = nullptr;  ///< Takes note of the frames; null once that has failed.
   int depth = 0;
   StackBuilder stack{0, kUserFrames};
 };
@@ -111,6 +148,9 @@ _Unwind_Reason_Code visit_frame(_Unwind_Context* context, void* data) {
   const std::uintptr_t return_address = _Unwind_GetIP(context);
   if (return_address == 0) return _URC_END_OF_STACK;
   const Module& module = module_at(return_address);
+  if (walk.site != nullptr && module.role != ModuleRole::Tracer &&
+      !remember_frame(*walk.site, context))
+    walk.site = nullptr;
   if (module.role == ModuleRole::User) {
     // One byte back is inside the call instruction, and so on the call's own line.
     walk.stack.add({.address = return_address - 1 - module.load_bias,
@@ -124,8 +164,7 @@ _Unwind_Reason_Code visit_frame(_Unwind_Context* context, void* data) {
   return walk.stack.full() || ++walk.depth == kMaxDepth ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
-StackId unwind(bool direct_only) {
-  Walk walk{direct_only};
+StackId unwind(Walk& walk) {
   _Unwind_Backtrace(visit_frame, &walk);
   return walk.stack.intern();
 }
@@ -136,8 +175,20 @@ ModuleRole role_of(const void* address) {
   return module_at(reinterpret_cast<std::uintptr_t>(address)).role;
 }
 
-StackId native_stack() { return unwind(false); }
+StackId native_stack() {
+  Walk walk;
+  return unwind(walk);
+}
 
-StackId native_stack_of_direct_call() { return unwind(true); }
+StackId NativeSites::stack_of(Caller caller) {
+  for (const Site& site : std::span(sites_).first(std::min(added_, sites_.size()))) {
+    if (site.stack_pointer == caller.stack_pointer && is_on_stack(site)) return site.stack;
+  }
+  Site site{caller.stack_pointer};
+  Walk walk{.direct_only = true, .site = &site};
+  site.stack = unwind(walk);
+  if (walk.site != nullptr && site.frames > 0) sites_[added_++ % sites_.size()] = site;
+  return site.stack;
+}
 
 }  // namespace gpudiag::capture

@@ -2,6 +2,7 @@
 
 // Native stacks as offsets into modules. The launcher turns them into lines after the run.
 
+#include <array>
 #include <cstdint>
 
 #include "trace/records.hpp"
@@ -16,7 +17,32 @@ ModuleRole role_of(const void* address);
 /// The innermost frames in the user's own binaries.
 StackId native_stack();
 
-/// The same, but 0 unless the user's code reached the tracer directly or through a clock wrapper.
-StackId native_stack_of_direct_call();
+/// The call that entered a hook.
+struct Caller {
+  const void* return_address = nullptr;
+  const void* stack_pointer = nullptr;  ///< As it was before that call.
+};
+
+/// One thread's stacks at its clock reads. Unwinding takes microseconds, so each is unwound once,
+/// and known again by finding the same return addresses in the same places.
+class NativeSites {
+ public:
+  struct Site {
+    static constexpr std::size_t kMostFrames = 24;
+
+    const void* stack_pointer = nullptr;
+    StackId stack = 0;
+    std::uint32_t frames = 0;
+    std::array<std::uint32_t, kMostFrames> offsets{};  ///< From the innermost return address.
+    std::array<std::uintptr_t, kMostFrames> return_addresses{};
+  };
+
+  /// 0 unless the user's code reached the tracer directly or through a clock wrapper.
+  StackId stack_of(Caller caller);
+
+ private:
+  std::array<Site, 48> sites_;
+  std::size_t added_ = 0;
+};
 
 }  // namespace gpudiag::capture

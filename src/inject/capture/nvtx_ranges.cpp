@@ -54,7 +54,7 @@ Result with_log(Result otherwise, Record record) noexcept {
 
 void record(ThreadLog& log, const OpenRange& range) {
   const Nanos end = now();
-  if (recorder.records_at(range.start) && recorder.records_at(end)) {
+  if (range.name != 0 && recorder.records_at(range.start) && recorder.records_at(end)) {
     log.push(Range{.start = range.start, .end = end, .thread = log.state.id, .name = range.name});
   }
 }
@@ -62,11 +62,16 @@ void record(ThreadLog& log, const OpenRange& range) {
 template <class Name>
 int push_in(nvtxDomainHandle_t domain, Name name) {
   return with_log(NVTX_NO_PUSH_POP_TRACKING, [&](ThreadLog& log) {
-    const std::size_t depth = log.state.range_depth++;
-    if (depth < log.state.open_ranges.size()) {
-      log.state.open_ranges[depth] = {now(), domain, name_of(name)};
+    auto& ranges = log.state.open_ranges;
+    std::size_t& depth = log.state.range_depth;
+    // Ranges this deep are ones that never get closed, which must not keep out the later ones.
+    if (depth == ranges.size()) {
+      const std::size_t outer_kept = ranges.size() / 8;
+      std::shift_left(ranges.begin() + outer_kept, ranges.end(), 1);
+      --depth;
     }
-    return static_cast<int>(depth);
+    ranges[depth] = {now(), domain, name_of(name)};
+    return static_cast<int>(depth++);
   });
 }
 
@@ -74,7 +79,7 @@ int pop_in(nvtxDomainHandle_t domain) {
   return with_log(NVTX_NO_PUSH_POP_TRACKING, [&](ThreadLog& log) {
     auto& ranges = log.state.open_ranges;
     std::size_t& depth = log.state.range_depth;
-    if (depth > ranges.size()) return static_cast<int>(--depth);
+
     // Each domain has a stack of its own, so the range to close need not be the last.
     for (std::size_t i = depth; i-- > 0;) {
       if (ranges[i].domain != domain) continue;
@@ -134,6 +139,20 @@ nvtxStringHandle_t register_string(nvtxDomainHandle_t /*domain*/, Name name) {
   return reinterpret_cast<nvtxStringHandle_t>(create_domain(name));
 }
 
+// A name inside a payload would need the payload's schema, so a range opened this way has none.
+int push_with_payload(nvtxDomainHandle_t domain, const void* /*payload*/, std::size_t /*count*/) {
+  return push_in(domain, Attributes());
+}
+
+int pop_with_payload(nvtxDomainHandle_t domain, const void* /*payload*/, std::size_t /*count*/) {
+  return pop_in(domain);
+}
+
+void end_with_payload(nvtxDomainHandle_t domain, nvtxRangeId_t id, const void* /*payload*/,
+                      std::size_t /*count*/) {
+  end_in(domain, id);
+}
+
 class FunctionTable {
  public:
   FunctionTable(const NvtxExportTableCallbacks& callbacks, NvtxCallbackModule module) {
@@ -179,6 +198,20 @@ bool attach_to_nvtx(const void* (*get_export_table)(unsigned)) {
   domains.set(NVTX_CBID_CORE2_DomainRegisterStringA, register_string<const char*>);
   domains.set(NVTX_CBID_CORE2_DomainRegisterStringW, register_string<const wchar_t*>);
   return true;
+}
+
+void attach_to_nvtx_extension(const NvtxExtension& extension) {
+  // From nvToolsExtPayload.h.
+  constexpr std::uint16_t kPayloadModule = 2;
+  constexpr std::size_t kPush = 3;
+  constexpr std::size_t kPop = 4;
+  constexpr std::size_t kEnd = 6;
+  if (extension.module != kPayloadModule || extension.segment_count == 0) return;
+  const NvtxExtension::Segment& segment = extension.segments[0];
+  if (segment.function_count <= kEnd) return;
+  segment.functions[kPush] = reinterpret_cast<std::intptr_t>(push_with_payload);
+  segment.functions[kPop] = reinterpret_cast<std::intptr_t>(pop_with_payload);
+  segment.functions[kEnd] = reinterpret_cast<std::intptr_t>(end_with_payload);
 }
 
 }  // namespace gpudiag::capture

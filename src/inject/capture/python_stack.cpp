@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstring>
 #include <string_view>
 
@@ -98,13 +99,18 @@ const char* current_frame(const Layout& at) {
   return frame == nullptr || at.c_frame_frame == kAbsent ? frame : field(frame, at.c_frame_frame);
 }
 
-const Frame* decode(const Layout& at, const char* frame, PythonFrameCache& cache) {
+/// Null for a frame of the interpreter itself.
+const char* code_of(const Layout& at, const char* frame) {
   if (at.frame_owner != kAbsent && frame[at.frame_owner] >= kFirstInternalOwner) return nullptr;
   const char* tagged_code = field(frame, at.frame_code);
-  const auto code_bits = reinterpret_cast<std::uintptr_t>(tagged_code);
-  const char* code = tagged_code - (code_bits & kTagBits);
-  if (code == nullptr || field(code, kObjectType) != python.code_type) return nullptr;
+  const char* code = tagged_code - (reinterpret_cast<std::uintptr_t>(tagged_code) & kTagBits);
+  return code != nullptr && field(code, kObjectType) == python.code_type ? code : nullptr;
+}
 
+const Frame* decode(const Layout& at, const char* frame, PythonFrameCache& cache) {
+  const char* code = code_of(at, frame);
+  if (code == nullptr) return nullptr;
+  const auto code_bits = reinterpret_cast<std::uintptr_t>(code);
   const bool by_pointer = at.code_instructions != kAbsent;
   const auto offset = by_pointer
                           ? field(frame, at.frame_instruction) - (code + at.code_instructions)
@@ -146,17 +152,32 @@ const Frame* decode(const Layout& at, const char* frame, PythonFrameCache& cache
   return &entry.frame;
 }
 
-/// Calls `visit` with each frame from the innermost, while it returns true.
+/// Calls `visit` with each raw frame from the innermost, while it returns true.
 template <class Visit>
-void walk(PythonFrameCache& cache, Visit visit) {
-  const Layout* at = layout;
-  if (at == nullptr) return;
-  const char* frame = current_frame(*at);
-  for (int depth = 0; frame != nullptr && depth < kMaxDepth; ++depth) {
-    const Frame* decoded = decode(*at, frame, cache);
-    if (decoded != nullptr && !visit(*decoded)) return;
-    frame = field(frame, at->frame_previous);
+void walk(const Layout& at, const char* frame, Visit visit) {
+  for (int depth = 0; frame != nullptr && depth < kMaxDepth && visit(frame); ++depth) {
+    frame = field(frame, at.frame_previous);
   }
+}
+
+std::uint64_t fingerprint_of(const Layout& at, const char* innermost) {
+  std::uint64_t hash = 1;
+  walk(at, innermost, [&](const char* frame) {
+    const char* code = code_of(at, frame);
+    if (code == nullptr) return true;
+    const std::uint64_t instruction = at.code_instructions != kAbsent
+                                          ? field<std::uint64_t>(frame, at.frame_instruction)
+                                          : field<std::uint32_t>(frame, at.frame_instruction);
+    // Its file, name and first line tell apart code objects that had one address in turn.
+    const std::uint64_t place =
+        instruction + 0x9E3779B1 * reinterpret_cast<std::uintptr_t>(code) +
+        0x85EBCA77 * field<std::uint64_t>(code, at.code_file) +
+        0xC2B2AE3D * field<std::uint64_t>(code, at.code_file + 8) +
+        (std::uint64_t{field<std::uint32_t>(code, at.code_first_line)} << 40);
+    hash = (std::rotl(hash, 29) ^ place) * 0x9E3779B97F4A7C15;
+    return true;
+  });
+  return hash;
 }
 
 }  // namespace
@@ -214,21 +235,30 @@ bool holds_python_lock() {
 }
 
 Frame innermost_python_frame(PythonFrameCache& cache) {
-  Frame innermost;
-  walk(cache, [&](const Frame& frame) {
-    innermost = frame;
-    return false;
+  const Layout* at = layout;
+  if (at == nullptr) return {};
+  const Frame* innermost = nullptr;
+  walk(*at, current_frame(*at), [&](const char* frame) {
+    innermost = decode(*at, frame, cache);
+    return innermost == nullptr;
   });
-  return innermost;
+  return innermost != nullptr ? *innermost : Frame();
 }
 
 StackId python_stack(PythonFrameCache& cache) {
+  const Layout* at = layout;
+  if (at == nullptr) return 0;
+  const char* innermost = current_frame(*at);
+  const std::uint64_t fingerprint = fingerprint_of(*at, innermost);
+  auto& known = cache.stacks[(fingerprint >> 32) % cache.stacks.size()];
+  if (known.fingerprint == fingerprint) return known.id;
   StackBuilder stack(kLibraryFrames, kUserFrames);
-  walk(cache, [&](const Frame& frame) {
-    stack.add(frame);
+  walk(*at, innermost, [&](const char* frame) {
+    if (const Frame* decoded = decode(*at, frame, cache)) stack.add(*decoded);
     return !stack.full();
   });
-  return stack.intern();
+  known = {fingerprint, stack.intern()};
+  return known.id;
 }
 
 }  // namespace gpudiag::capture

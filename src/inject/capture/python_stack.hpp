@@ -20,7 +20,13 @@ struct PythonFrameCache {
     int offset = 0;
     Frame frame;
   };
-  std::array<Entry, 512> entries;
+  /// Whole stacks, by a hash of where each of their frames stands.
+  struct Stack {
+    std::uint64_t fingerprint = 0;
+    StackId id = 0;
+  };
+  std::array<Entry, 256> entries;
+  std::array<Stack, 256> stacks;
 };
 
 /// Looks for an interpreter in the process, unless one has been found.

@@ -34,7 +34,7 @@ int real_gettimeofday(timeval* time, void* zone) {
 Nanos now(clockid_t clock) {
   timespec time{};
   real_clock_gettime(clock, &time);
-  return time.tv_sec * kSecond + time.tv_nsec;
+  return to_nanos(time);
 }
 
 }  // namespace gpudiag::capture

@@ -14,6 +14,8 @@ void find_real_clocks();
 int real_clock_gettime(clockid_t clock, timespec* time);
 int real_gettimeofday(timeval* time, void* zone);
 
+inline Nanos to_nanos(const timespec& time) { return time.tv_sec * kSecond + time.tv_nsec; }
+
 /// Every time in a trace is CLOCK_MONOTONIC, which the launcher's samples share and which never
 /// steps.
 Nanos now(clockid_t clock = CLOCK_MONOTONIC);

@@ -34,6 +34,8 @@ constexpr Nanos kDrainPoll = 5 * kMillisecond;
 
 // A tracer that is stuck must not keep the target from exiting.
 constexpr Nanos kExitPatience = 10 * kSecond;
+constexpr Nanos kWritePatience = 200 * kMillisecond;
+constexpr Nanos kWritePoll = 100 * kMicrosecond;
 
 timespec realtime_after(Nanos delay) {
   const Nanos time = now(CLOCK_REALTIME) + delay;
@@ -41,27 +43,37 @@ timespec realtime_after(Nanos delay) {
 }
 
 std::string explain(CUptiResult result) {
-  std::string text = cupti.describe(result) + ". ";
-  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
-    return text +
-           "Another profiler or debugger already uses CUPTI in this process; run without it.";
+  return cupti.describe(result) + ". " + advice_on_cupti();
+}
+
+std::string explain_refused_subscription(CUptiResult result) {
+  if (result != CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) return explain(result);
+  return cupti.describe(result) +
+         ". Another profiler or debugger already uses CUPTI in this process; run without it.";
+}
+
+/// Returns why that failed, or nothing.
+std::string start_cupti() {
+  if (std::string failure = load_cupti(); !failure.empty()) return failure;
+  if (const CUptiResult result = subscribe_to_calls(); result != CUPTI_SUCCESS) {
+    return explain_refused_subscription(result);
   }
-  return text + "Check that this CUPTI supports the driver and the card, or choose another with " +
-         protocol::kCuptiVariable + ".";
+  const CUptiResult result = register_activity_buffers();
+  return result == CUPTI_SUCCESS ? "" : explain(result);
+}
+
+bool is_too_old_for_cupti(const Device& device) {
+  const auto capability = static_cast<int>(10 * device.compute_major + device.compute_minor);
+  return cupti.version >= Cupti::kOfCuda13 && capability > 0 &&
+         capability < protocol::kOldestCardOfCuda13;
 }
 
 class Session {
  public:
   void start() {
-    sem_init(&exiting_, 0, 0);
+    sem_init(&wake_, 0, 0);
     sem_init(&closed_, 0, 0);
-    std::string failure = load_cupti();
-    if (failure.empty()) {
-      CUptiResult result = subscribe_to_calls();
-      if (result == CUPTI_SUCCESS) result = register_activity_buffers();
-      if (result != CUPTI_SUCCESS) failure = explain(result);
-    }
-    if (!failure.empty()) fail(failure);
+    if (const std::string failure = start_cupti(); !failure.empty()) fail(failure);
     if (python_address() != nullptr && !python_is_supported()) {
       file_.warn(
           "This Python's frames cannot be read, so findings have no source line. gpudiag "
@@ -87,10 +99,18 @@ class Session {
     if (!runs_here()) return;
     if (ThreadLog* log = existing_thread_log()) log->release_clock_reads();
     process_is_exiting_ = true;
-    sem_post(&exiting_);
+    sem_post(&wake_);
     const timespec deadline = realtime_after(kExitPatience);
     while (sem_timedwait(&closed_, &deadline) != 0 && errno == EINTR) {
     }
+  }
+
+  void wait_until_written() {
+    const std::uint64_t request = ++requests_;
+    sem_post(&wake_);
+    const Nanos deadline = now() + kWritePatience;
+    while (served_ < request && recorder.active && now() < deadline)
+      usleep(kWritePoll / kMicrosecond);
   }
 
  private:
@@ -118,10 +138,13 @@ class Session {
     if (enabled_ || failed_ || !recorder.records_at(now())) return;
     const CUptiResult result = enable_activity();
     enabled_ = result == CUPTI_SUCCESS;
-    if (enabled_) {
-      enable_calls();
-    } else {
+    if (!enabled_) {
       fail(explain(result));
+    } else if (!enable_calls()) {
+      file_.warn_of_loss(
+          "This CUPTI does not report the program's CUDA calls, so the GPU's work "
+          "has no launches and no source lines. " +
+          advice_on_cupti());
     }
   }
 
@@ -143,7 +166,7 @@ class Session {
     while (now() < end) {
       const timespec deadline =
           realtime_after(sampler_.sample(events_) ? kSamplePeriod : kWritePeriod);
-      if (sem_timedwait(&exiting_, &deadline) == 0) return false;
+      if (sem_timedwait(&wake_, &deadline) == 0) return !process_is_exiting_;
     }
     return true;
   }
@@ -152,12 +175,19 @@ class Session {
     const std::vector<Device> devices = query_devices();
     have_devices_ = !devices.empty();
     file_.add(devices);
+    if (have_devices_ && std::ranges::all_of(devices, is_too_old_for_cupti)) {
+      file_.warn_of_loss("This CUPTI is too new for the card. " + advice_on_cupti());
+    }
   }
 
   bool write() {
+    const std::uint64_t requests = requests_;
     drain_thread_logs(events_);
-    DecodedActivity activity;
-    if (enabled_) collect_activity(activity);
+    for (HostEvent& event : events_) {
+      auto* error = std::get_if<CallError>(&event);
+      if (error != nullptr) error->text = recorder.strings.intern(describe_error(error->code));
+    }
+    DecodedActivity activity = enabled_ ? collect_activity() : DecodedActivity();
     if (!recorder.active || now() >= recorder.stop) {
       const auto too_late = [](std::uint64_t id) { return id > last_correlation(); };
       std::erase_if(activity.ops, [&](const GpuOp& op) { return too_late(op.correlation); });
@@ -173,7 +203,9 @@ class Session {
           "one client, so that profiler recorded no GPU work in this run, and its host-side "
           "overhead is part of these times.");
     }
-    return file_.write();
+    const bool has_room = file_.write();
+    served_ = requests;
+    return has_room;
   }
 
   void finish() {
@@ -217,9 +249,11 @@ class Session {
   SpoolFile file_;
   PythonSampler sampler_;
   std::vector<HostEvent> events_;
-  sem_t exiting_{};
+  sem_t wake_{};
   sem_t closed_{};
   std::atomic<bool> process_is_exiting_ = false;
+  std::atomic<std::uint64_t> requests_ = 0;  ///< For a write at once.
+  std::atomic<std::uint64_t> served_ = 0;
   std::size_t untimed_ = 0;
   bool running_ = false;
   bool enabled_ = false;
@@ -248,6 +282,10 @@ void start_session() noexcept {
   }
   ThreadLog* log = recorder.records_at(start) ? this_thread_log() : nullptr;
   if (log != nullptr) log->push(Overhead{start, now(), log->state.id, OverheadKind::Tracer});
+}
+
+void wait_until_written() noexcept {
+  if (session != nullptr && session->runs_here()) session->wait_until_written();
 }
 
 void before_immediate_exit(const void* caller) noexcept {

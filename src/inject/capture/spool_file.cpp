@@ -78,8 +78,11 @@ void SpoolFile::add(const std::vector<HostEvent>& events, const DecodedActivity&
   add_rows<Range>(writer_, events);
   add_rows<ClockRead>(writer_, events);
   add_rows<ThreadSample>(writer_, events);
+  add_rows<EventUse>(writer_, events);
+  add_rows<CallError>(writer_, events);
   add_rows<Overhead>(writer_, events, activity.overheads);
   writer_.rows<GpuOp>(activity.ops);
+  writer_.rows<Stream>(activity.streams);
 }
 
 void SpoolFile::warn(const std::string& warning) {

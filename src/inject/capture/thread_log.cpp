@@ -1,7 +1,7 @@
 #include "capture/thread_log.hpp"
 
 #include <pthread.h>
-#include <sys/mman.h>
+
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -34,10 +34,10 @@ struct ThreadLogs {
       new (&log->state) ThreadState();
       return log;
     }
-    void* memory = reserve_pages(sizeof(ThreadLog) + ThreadLog::kCapacity * sizeof(HostEvent));
+    void* memory = reserve_pages(sizeof(ThreadLog));
     if (memory == nullptr) return nullptr;
     auto* log = new (memory) ThreadLog();
-    log->events_ = reinterpret_cast<HostEvent*>(log + 1);
+
     log->next_ = first_log;
     while (!first_log.compare_exchange_weak(log->next_, log)) {
     }
@@ -51,49 +51,36 @@ struct ThreadLogs {
     static_cast<ThreadLog*>(log)->owned_ = false;
   }
 
-  static void drain(std::vector<HostEvent>& out) {
-    for (ThreadLog* log = first_log; log != nullptr; log = log->next_) {
-      const std::uint64_t written = log->written_.load(std::memory_order_acquire);
-      for (std::uint64_t i = log->read_; i < written; ++i) {
-        out.push_back(log->events_[i % ThreadLog::kCapacity]);
-      }
-      // Twice what the thread wrote since the last drain.
-      map_ahead(*log, written + 2 * (written - log->read_));
-      log->read_.store(written, std::memory_order_release);
-    }
+  static void identify(ThreadLog& log) {
+    log.state.id = system_thread_id();
+    log.identity_ = std::uint64_t{pthread_self()} << 32 | log.state.id;
   }
 
-  /// Takes the page faults of the ring's first lap off the thread that launches.
-  static void map_ahead(ThreadLog& log, std::uint64_t events) {
-    constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which Linux before 5.14 refuses.
-    const auto page = static_cast<std::size_t>(getpagesize());
-    const std::size_t used = std::min(events, ThreadLog::kCapacity) * sizeof(HostEvent);
-    const std::size_t end = (sizeof log + used) / page * page;
-    if (end <= log.mapped_bytes_) return;
-    madvise(reinterpret_cast<char*>(&log) + log.mapped_bytes_, end - log.mapped_bytes_,
-            kPopulateWrite);
-    log.mapped_bytes_ = end;
+  static ThreadId system_id_of(std::uint32_t pthread_bits) {
+    for (const ThreadLog* log = first_log; log != nullptr; log = log->next_) {
+      const std::uint64_t identity = log->identity_;
+      if (identity >> 32 == pthread_bits) return static_cast<ThreadId>(identity);
+    }
+    return 0;
+  }
+
+  static void drain(std::vector<HostEvent>& out) {
+    for (ThreadLog* log = first_log; log != nullptr; log = log->next_) log->events_.drain(out);
   }
 
   static void forget_parent() {
     for (ThreadLog* log = first_log; log != nullptr; log = log->next_) {
-      log->read_ = log->written_.load();
+      log->events_.clear();
       log->owned_ = log == own_log;
     }
     if (own_log == nullptr) return;
-    own_log->state.id = system_thread_id();
+    identify(*own_log);
     own_log->state.clock_reads = {};
   }
 };
 
 void ThreadLog::push(const HostEvent& event) {
-  const std::uint64_t written = written_.load(std::memory_order_relaxed);
-  if (written - read_.load(std::memory_order_acquire) == kCapacity) {
-    ++recorder.dropped_records;
-    return;
-  }
-  new (&events_[written % kCapacity]) HostEvent(event);
-  written_.store(written + 1, std::memory_order_release);
+  if (!events_.push(event)) ++recorder.dropped_records;
 }
 
 void ThreadLog::push_clock_read(const ClockRead& read) {
@@ -131,12 +118,14 @@ ThreadLog* this_thread_log() {
   if (own_log != nullptr) return own_log;
   own_log = ThreadLogs::acquire();
   if (own_log == nullptr) return nullptr;
-  own_log->state.id = system_thread_id();
+  ThreadLogs::identify(*own_log);
   pthread_setspecific(exit_key, own_log);
   return own_log;
 }
 
 ThreadLog* existing_thread_log() { return own_log; }
+
+ThreadId system_id_of(std::uint32_t pthread_bits) { return ThreadLogs::system_id_of(pthread_bits); }
 
 void drain_thread_logs(std::vector<HostEvent>& out) { ThreadLogs::drain(out); }
 

@@ -1,18 +1,18 @@
 #pragma once
 
-// Each thread hands its events to the flusher through a ring of its own, without a lock.
+// What the tracer keeps for each thread.
 
 #include <array>
 #include <atomic>
-#include <variant>
+
 #include <vector>
 
+#include "capture/event_queue.hpp"
+#include "capture/native_stack.hpp"
 #include "capture/python_stack.hpp"
 #include "trace/records.hpp"
 
 namespace gpudiag::capture {
-
-using HostEvent = std::variant<Call, Range, Overhead, ClockRead, ThreadSample>;
 
 /// Thins the clock reads of a thread that makes no CUDA call, as in a busy wait: past a first few,
 /// only each site's latest read is kept, which is the one that could open a timed span.
@@ -37,22 +37,21 @@ struct ThreadState {
   ThreadId id = 0;
   ClockReadFilter clock_reads;
   PythonFrameCache python_frames;
+  NativeSites native_sites;
   std::array<OpenRange, 128> open_ranges;
-  std::size_t range_depth = 0;  ///< May exceed the array; such ranges are not recorded.
+  std::size_t range_depth = 0;
   std::array<std::uint16_t, 1024> calls_seen{};  ///< By a hash of the call, for sampling stacks.
   std::uint32_t random = 1;
   Nanos last_cpu_sample = 0;
+  int last_result = 0;  ///< Of its latest CUDA call.
   bool uses_cuda = false;
 };
 
 class ThreadLog {
  public:
-  /// About a second of the fastest launch loop; the flusher comes far more often.
-  static constexpr std::size_t kCapacity = std::size_t{1} << 18;
-
   ThreadState state;
 
-  /// Counts the event as dropped if the ring is full.
+  /// Counts the event as dropped if the queue is full.
   void push(const HostEvent& event);
   void push_clock_read(const ClockRead& read);
   /// To be called at each CUDA call.
@@ -62,11 +61,10 @@ class ThreadLog {
  private:
   friend struct ThreadLogs;
 
-  std::atomic<std::uint64_t> written_ = 0;
-  std::atomic<std::uint64_t> read_ = 0;
+  EventQueue events_;
   std::atomic<bool> owned_ = true;
-  HostEvent* events_ = nullptr;
-  std::size_t mapped_bytes_ = 0;  ///< From the log's own address, which starts a page.
+  /// The low half of the latest owner's pthread_t, above its system id.
+  std::atomic<std::uint64_t> identity_ = 0;
   ThreadLog* next_ = nullptr;
 };
 
@@ -76,6 +74,8 @@ void prepare_thread_logs();
 ThreadLog* this_thread_log();
 ThreadLog* existing_thread_log();
 
+/// The system's id for a thread that CUPTI names by its pthread_t; 0 if it has no log.
+ThreadId system_id_of(std::uint32_t pthread_bits);
 /// Moves every thread's events to `out`. For one reader at a time.
 void drain_thread_logs(std::vector<HostEvent>& out);
 

@@ -254,10 +254,10 @@ void subscribe(Watcher& watcher) {
 }  // namespace gpudiag::counters
 
 // The search for CUPTI needs this much of the capture library's view of the driver.
-int gpudiag::capture::driver_major_version() {
+int gpudiag::capture::driver_version() {
   int version = 0;
   counters::call_driver<decltype(cuDriverGetVersion)>("cuDriverGetVersion", &version);
-  return version / 1000;
+  return version;
 }
 
 // NOLINTNEXTLINE(readability-identifier-naming): the name that CUDA looks for.

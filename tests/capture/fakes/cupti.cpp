@@ -2,10 +2,14 @@
 // one subscriber, and only a forced flush returns a buffer that holds an unfinished record.
 
 #include <cupti.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <ctime>
 #include <mutex>
 #include <vector>
 
@@ -15,9 +19,14 @@ namespace {
 
 using Kernel = CUpti_ActivityKernel9;
 
-constexpr std::array<const char*, kFakeCallCount> kNames{
-    nullptr, "cudaLaunchKernel_v7000", "cudaStreamSynchronize_v3020", "cudaGetDevice_v3020"};
+constexpr std::array<const char*, kFakeCallCount> kNames{nullptr,
+                                                         "cudaLaunchKernel_v7000",
+                                                         "cudaStreamSynchronize_v3020",
+                                                         "cudaGetDevice_v3020",
+                                                         "cudaEventRecord_v3020",
+                                                         "cudaStreamWaitEvent_v3020"};
 constexpr std::uint32_t kStream = 7;
+constexpr std::uint32_t kOfCuda124 = 22;
 constexpr const char* kKernelName = "_Z5scalePf";
 
 struct Buffer {
@@ -27,12 +36,22 @@ struct Buffer {
   bool unfinished = false;
 };
 
+/// An hour ahead of the tracer's.
+std::uint64_t own_clock() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (time.tv_sec + 3600) * 1'000'000'000ULL + time.tv_nsec;
+}
+
+std::uint32_t version() { return fake_setting("FAKE_CUPTI_VERSION", CUPTI_API_VERSION); }
+
 struct State {
   std::atomic<CUpti_CallbackFunc> subscriber = nullptr;
   std::array<std::atomic<bool>, kFakeCallCount> enabled{};
   std::atomic<bool> records_kernels = false;
   std::atomic<std::uint32_t> correlation = 0;
-  CUpti_TimestampCallbackFunc clock = nullptr;
+  std::atomic<bool> records_whole_graphs = false;
+  CUpti_TimestampCallbackFunc clock = own_clock;
   CUpti_BuffersCallbackRequestFunc request = nullptr;
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
   std::mutex mutex;
@@ -50,7 +69,9 @@ void hand_back(bool forced) {
   });
 }
 
-void record_kernel(std::uint32_t correlation) {
+/// Every record takes the room of a kernel's.
+template <class Record>
+void add_record(const Record& record, bool unfinished = false) {
   const std::scoped_lock lock(state.mutex);
   if (state.buffers.empty() ||
       state.buffers.back().filled + sizeof(Kernel) > state.buffers.back().size) {
@@ -60,35 +81,53 @@ void record_kernel(std::uint32_t correlation) {
     state.request(&fresh.bytes, &fresh.size, &max_records);
   }
   Buffer& buffer = state.buffers.back();
+  buffer.unfinished = buffer.unfinished || unfinished;
+  std::memcpy(buffer.bytes + buffer.filled, &record, sizeof record);
+  buffer.filled += sizeof(Kernel);
+}
+
+void record_kernel(std::uint32_t correlation) {
   Kernel kernel{};
   kernel.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
   kernel.correlationId = correlation;
   kernel.streamId = kStream;
   kernel.name = kKernelName;
-  if (fake_driver.gpu_stuck) {
-    buffer.unfinished = true;
-  } else {
+  if (!fake_driver.gpu_stuck) {
     kernel.start = state.clock();
     kernel.end = kernel.start + 100;
   }
-  std::memcpy(buffer.bytes + buffer.filled, &kernel, sizeof kernel);
-  buffer.filled += sizeof kernel;
+  add_record(kernel, fake_driver.gpu_stuck);
+}
+
+void record_full_queue() {
+  CUpti_ActivityOverhead overhead{};
+  overhead.kind = CUPTI_ACTIVITY_KIND_OVERHEAD;
+  overhead.overheadKind = CUPTI_ACTIVITY_OVERHEAD_COMMAND_BUFFER_FULL;
+  overhead.objectKind = CUPTI_ACTIVITY_OBJECT_THREAD;
+  overhead.objectId.pt.threadId = version() < kOfCuda124 ? pthread_self() : syscall(SYS_gettid);
+  overhead.start = overhead.end = state.clock();
+  add_record(overhead);
 }
 
 void make_call(FakeCall call) {
   const bool enabled = state.enabled[call];
   std::uint64_t scratch = 0;
-  int result = 0;
-  CUstream stream = nullptr;
+  // The real one makes some graphs fail once it is asked to trace them whole.
+  int result = state.records_whole_graphs ? CUDA_ERROR_LAUNCH_FAILED : fake_driver.error.load();
+  std::array<void*, 2> handles{};
+  handles.at(call == kFakeRecordEvent ? 0 : 1) = &state;  // The event; the other is the stream.
   CUpti_CallbackData data{};
   data.callbackSite = CUPTI_API_ENTER;
-  data.functionParams = static_cast<const void*>(&stream);
+  data.functionParams = static_cast<const void*>(handles.data());
   data.functionReturnValue = &result;
   data.symbolName = kKernelName;
   data.correlationData = &scratch;
   data.correlationId = ++state.correlation;
   if (enabled) state.subscriber.load()(nullptr, CUPTI_CB_DOMAIN_RUNTIME_API, call, &data);
-  if (call == kFakeLaunch && state.records_kernels) record_kernel(data.correlationId);
+  if (call == kFakeLaunch && state.records_kernels && result == 0)
+    record_kernel(data.correlationId);
+  static const bool kQueueIsFull = fake_setting("FAKE_FULL_QUEUE") != 0;
+  if (call == kFakeLaunch && kQueueIsFull) record_full_queue();
   data.callbackSite = CUPTI_API_EXIT;
   if (enabled) state.subscriber.load()(nullptr, CUPTI_CB_DOMAIN_RUNTIME_API, call, &data);
 }
@@ -101,8 +140,13 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char** text) {
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiGetVersion(std::uint32_t* version) {
-  *version = CUPTI_API_VERSION;
+CUptiResult cuptiGetTimestamp(std::uint64_t* time) {
+  *time = own_clock();
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetVersion(std::uint32_t* number) {
+  *number = version();
   return CUPTI_SUCCESS;
 }
 
@@ -116,6 +160,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle*, CUpti_CallbackFunc callback,
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, std::uint32_t id, const char** name) {
+  if (fake_setting("FAKE_CUPTI_NAMELESS") != 0) return CUPTI_ERROR_NOT_INITIALIZED;
   if (domain != CUPTI_CB_DOMAIN_RUNTIME_API || id >= kNames.size()) {
     return CUPTI_ERROR_INVALID_PARAMETER;
   }
@@ -134,14 +179,16 @@ CUptiResult cuptiEnableAllDomains(std::uint32_t enable, CUpti_SubscriberHandle) 
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiGetStreamIdEx(CUcontext, CUstream, std::uint8_t, std::uint32_t* id) {
-  *id = kStream;
+CUptiResult cuptiGetStreamIdEx(CUcontext, CUstream stream, std::uint8_t, std::uint32_t* id) {
+  *id = stream == nullptr ? kStream : 0;
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType) { return CUPTI_SUCCESS; }
 
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
+  if (fake_setting("FAKE_CUPTI_OWN_CLOCK") != 0)
+    return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   state.clock = clock;
   return CUPTI_SUCCESS;
 }
@@ -154,6 +201,7 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+  if (kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE) state.records_whole_graphs = true;
   if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) state.records_kernels = true;
   return CUPTI_SUCCESS;
 }

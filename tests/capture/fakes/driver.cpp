@@ -33,7 +33,17 @@ void fake_call(FakeCall call) {
 void fake_launch() { fake_call(kFakeLaunch); }
 
 CUresult cuDriverGetVersion(int* version) {
-  *version = CUDA_VERSION;
+  *version = fake_setting("FAKE_DRIVER_VERSION", CUDA_VERSION);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGetErrorName(CUresult error, const char** name) {
+  *name = "CUDA_ERROR_LAUNCH_FAILED";
+  return error == CUDA_ERROR_LAUNCH_FAILED ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuGetErrorString(CUresult /*error*/, const char** words) {
+  *words = "unspecified launch failure";
   return CUDA_SUCCESS;
 }
 
@@ -61,6 +71,8 @@ extern "C" CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*device*/) {
   *value = 0;
+  if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+    *value = fake_setting("FAKE_CARD_MAJOR");
   if (which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *value = 132;
   if (which == CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *value = 3'000'000;
   if (which == CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) *value = 4096;

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <cstdio>
 
+#include "driver.hpp"
+
 namespace {
 
 struct Card {
@@ -39,6 +41,16 @@ int nvmlDeviceGetClockInfo(const Card* card, int /*clock*/, unsigned* mhz) {
 int nvmlDeviceGetCurrentClocksThrottleReasons(const Card* /*card*/, std::uint64_t* reasons) {
   return answer<std::uint64_t>(reasons, 0x4);
 }
+int nvmlDeviceGetCudaComputeCapability(const Card* /*card*/, int* major, int* minor) {
+  return answer(major, fake_setting("FAKE_CARD_MAJOR", 9)) + answer(minor, 0);
+}
+
+// A link that is narrow whenever the card is idle, as it is at first.
+int nvmlDeviceGetCurrPcieLinkWidth(const Card* card, unsigned* lanes) {
+  static std::array<unsigned, kCards.size()> readings{};
+  return answer(lanes, ++readings.at(card - kCards.data()) % 2 == 0 ? 16U : 1U);
+}
+
 int nvmlDeviceGetEnforcedPowerLimit(const Card* card, unsigned* limit) {
   return answer(limit, card->power_limit_mw);
 }

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -18,6 +19,10 @@
 #include <string>
 #include <thread>
 #include <vector>
+
+#if __has_include(<nvtx3/nvToolsExtPayload.h>)
+#include <nvtx3/nvToolsExtPayload.h>
+#endif
 
 #include "driver.hpp"
 
@@ -95,6 +100,35 @@ void mark_ranges() {
   nvtxRangePop();  // One too many
 }
 
+/// As NCCL marks each of its calls. Without the extension's header, the ranges stay open.
+void mark_collectives(int count, [[maybe_unused]] bool close) {
+  nvtxDomainHandle_t domain = nvtxDomainCreateA("NCCL");
+  nvtxEventAttributes_t event{};
+  event.version = NVTX_VERSION;
+  event.size = sizeof event;
+  event.messageType = NVTX_MESSAGE_TYPE_ASCII;
+  event.message.ascii = "ncclAllReduce";
+  for (int i = 0; i < count; ++i) {
+    nvtxRangePushA("step");
+    nvtxDomainRangePushEx(domain, &event);
+    launch(1);
+#ifdef NVTX_EXT_PAYLOAD_MODULEID
+    if (close) nvtxRangePopPayload(domain, nullptr, 0);
+#endif
+    nvtxRangePop();
+  }
+}
+
+/// Two timers that share their helper, and so its return address and its stack pointer.
+void read_through_helper(int laps) {
+  const auto stamp = [] { return std::chrono::steady_clock::now(); };
+  for (int i = 0; i < laps; ++i) {
+    stamp();  // first site
+    launch(1);
+    stamp();  // second site
+  }
+}
+
 /// As torch.profiler does: brings CUPTI and subscribes through the usual symbol lookup.
 void start_own_profiler() {
   dlopen(std::getenv("GPUDIAG_CUPTI"), RTLD_LAZY | RTLD_GLOBAL);
@@ -130,11 +164,11 @@ void copy_input() {
   for (int letter = std::getchar(); letter != EOF; letter = std::getchar()) std::putchar(letter);
 }
 
-/// Asks the launcher to pass a signal on, as a job scheduler's would be.
-void await_relayed(int signal) {
+/// Signals the launcher, or with 0 the whole process group, as a job scheduler would.
+void await_signal(int signal, pid_t receiver) {
   static volatile std::sig_atomic_t arrived = 0;
   std::signal(signal, [](int) { arrived = 1; });
-  kill(getppid(), signal);
+  kill(receiver, signal);
   wait_until([] { return arrived != 0; });
 }
 
@@ -144,17 +178,25 @@ void perform(const std::string& step, const std::string& text) {
   if (step == "launch") return launch(number);
   if (step == "sync") return fake_call(kFakeSync);
   if (step == "ranges") return mark_ranges();
+  if (step == "collectives") return mark_collectives(number, true);
+  if (step == "unclosed-ranges") return mark_collectives(number, false);
+  if (step == "helper-reads") return read_through_helper(number);
+  if (step == "record-event") return fake_call(kFakeRecordEvent);
+  if (step == "wait-event") return fake_call(kFakeWaitEvent);
+  if (step == "await-group") return await_signal(number, 0);
   if (step == "profiler") return start_own_profiler();
   if (step == "threads") return run_threads_under_signals(number);
   if (step == "fork") return fork_and_wait(number);
   if (step == "limit-files") return set_limit(RLIMIT_FSIZE, number);
   if (step == "memory") return print_resident_bytes();
   if (step == "cat") return copy_input();
-  if (step == "await") return await_relayed(number);
+  if (step == "await") return await_signal(number, getppid());
   if (step == "exit") std::exit(number);
   if (step == "_exit") _exit(number);
   if (step == "stall-gpu") {
     fake_driver.gpu_stuck = true;
+  } else if (step == "fail-calls") {
+    fake_driver.error = number;
   } else if (step == "flushed" || step == "written") {
     // The tracer collects just before it writes, so a second collection means one whole write.
     if (step == "flushed") wait_for(fake_driver.flushes, 1);
