@@ -93,6 +93,11 @@ class Harm(unittest.TestCase):
         self.assertEqual(kernels(report), 101)
         self.assertNotIn("unsynced-timer", [entry["rule"] for entry in report["not_checked"]])
 
+    @unittest.skipUnless(importlib.util.find_spec("torch"), "PyTorch is not installed")
+    def test_a_failure_leads_the_verdict_with_its_cuda_error(self):
+        report = self.trace([sys.executable, PROGRAMS / "out_of_memory.py"])
+        self.assertRegex(report["verdict"], "^The program failed.*status 1.*OUT_OF_MEMORY")
+
     @unittest.skipUnless(OTHER_CUPTI, "no other CUPTI was given")
     def test_another_cupti(self):
         report = self.trace([self.launcher, "2000", "1"], GPUDIAG_CUPTI=OTHER_CUPTI[0])
