@@ -138,9 +138,9 @@ class Session {
     if (enabled_ || failed_ || !recorder.records_at(now())) return;
     const CUptiResult result = enable_activity();
     enabled_ = result == CUPTI_SUCCESS;
-    if (!enabled_) {
-      fail(explain(result));
-    } else if (!enable_calls()) {
+    if (!enabled_) return fail(explain(result));
+    sees_calls_ = enable_calls();
+    if (!sees_calls_) {
       file_.warn_of_loss(
           "This CUPTI does not report the program's CUDA calls, so the GPU's work "
           "has no launches and no source lines. " +
@@ -188,7 +188,7 @@ class Session {
       if (error != nullptr) error->text = recorder.strings.intern(describe_error(error->code));
     }
     DecodedActivity activity = enabled_ ? collect_activity() : DecodedActivity();
-    if (!recorder.active || now() >= recorder.stop) {
+    if (sees_calls_ && (!recorder.active || now() >= recorder.stop)) {
       const auto too_late = [](std::uint64_t id) { return id > last_correlation(); };
       std::erase_if(activity.ops, [&](const GpuOp& op) { return too_late(op.correlation); });
       std::erase_if(activity.untimed, too_late);
@@ -257,6 +257,7 @@ class Session {
   std::size_t untimed_ = 0;
   bool running_ = false;
   bool enabled_ = false;
+  bool sees_calls_ = false;
   bool failed_ = false;
   bool have_devices_ = false;
   bool noted_rival_ = false;
