@@ -4,9 +4,9 @@
 
 #include <cstring>
 
-#include "analysis/names.hpp"
 #include "cli/files.hpp"
 #include "cli/signals.hpp"
+#include "knowledge/kernels.hpp"
 #include "launch/counter_pass.hpp"
 #include "launch/launch.hpp"
 #include "launch/machine.hpp"

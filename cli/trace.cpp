@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "analysis/names.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/files.hpp"
 #include "cli/gate.hpp"
 #include "cli/outputs.hpp"
 #include "cli/trace_store.hpp"
+#include "knowledge/kernels.hpp"
 #include "launch/counter_pass.hpp"
 #include "launch/launch.hpp"
 #include "launch/machine.hpp"

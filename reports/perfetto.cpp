@@ -6,9 +6,10 @@
 #include <utility>
 
 #include "analysis/attribution/accounting.hpp"
-#include "analysis/name_cache.hpp"
-#include "analysis/names.hpp"
 #include "analysis/timeline/timer_audit.hpp"
+#include "analysis/timeline/work_name.hpp"
+#include "knowledge/kernels.hpp"
+#include "knowledge/name_cache.hpp"
 #include "reports/html/markup.hpp"
 #include "reports/renderer.hpp"
 #include "reports/text/wording.hpp"

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "analysis/attribution/enclosing_ranges.hpp"
-#include "analysis/names.hpp"
+#include "knowledge/ranges.hpp"
 #include "rules/work/strided_access_counters.hpp"
 #include "trace/units.hpp"
 

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <map>
 
-#include "analysis/names.hpp"
 #include "analysis/statistics.hpp"
 #include "analysis/timeline/timeline.hpp"
+#include "analysis/timeline/work_name.hpp"
 #include "reports/html/plot.hpp"
 #include "reports/text/wording.hpp"
 #include "trace/units.hpp"

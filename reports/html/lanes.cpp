@@ -6,8 +6,8 @@
 #include <map>
 
 #include "analysis/attribution/accounting.hpp"
-#include "analysis/names.hpp"
 #include "analysis/timeline/timer_audit.hpp"
+#include "analysis/timeline/work_name.hpp"
 #include "reports/text/unicode.hpp"
 #include "rules/locations.hpp"
 #include "trace/units.hpp"

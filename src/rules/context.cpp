@@ -1,3 +1,4 @@
+#include "analysis/attribution/launching_framework.hpp"
 #include "analysis/timeline/intervals.hpp"
 #include "rules/rule.hpp"
 
@@ -16,7 +17,7 @@ Context::Context(const Timeline& timeline_in, const Phase& phase_in)
     : timeline(timeline_in),
       phase(phase_in),
       trace(*timeline.trace),
-      framework(framework_of(trace)),
+      framework(launching_framework(timeline)),
       account(account_for(timeline, phase)),
       totals(work_totals(timeline, phase)),
       timers(audit_timers(timeline)) {}

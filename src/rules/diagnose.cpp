@@ -1,6 +1,6 @@
 #include "rules/diagnose.hpp"
 
-#include "analysis/name_cache.hpp"
+#include "knowledge/name_cache.hpp"
 #include "rules/summary.hpp"
 
 namespace gpudiag {

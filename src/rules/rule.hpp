@@ -7,8 +7,8 @@
 #include "analysis/attribution/accounting.hpp"
 #include "analysis/replay/replay.hpp"
 #include "analysis/timeline/timer_audit.hpp"
+#include "knowledge/frameworks.hpp"
 #include "rules/diagnose.hpp"
-#include "rules/framework.hpp"
 #include "rules/locations.hpp"
 #include "trace/units.hpp"
 

@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "analysis/attribution/enclosing_ranges.hpp"
-#include "analysis/names.hpp"
+#include "analysis/timeline/work_name.hpp"
 
 namespace gpudiag {
 namespace {

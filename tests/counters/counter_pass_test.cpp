@@ -3,7 +3,7 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
-#include "analysis/names.hpp"
+#include "knowledge/kernels.hpp"
 #include "launch/counter_protocol.hpp"
 #include "tests/counters/programs.hpp"
 #include "tests/support/scratch_folder.hpp"

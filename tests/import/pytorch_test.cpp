@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "import/chrome/python_stacks.hpp"
+#include "knowledge/libraries.hpp"
 #include "tests/import/importing.hpp"
 
 namespace gpudiag::test {
@@ -101,11 +101,11 @@ TEST_CASE("libraries are recognized without their sys.path prefix") {
   for (const char* path :
        {"torch/nn/functional.py", "threading.py", "multiprocessing/spawn.py", "<string>",
         "<frozen importlib._bootstrap>", "transformers/trainer.py"}) {
-    CHECK_MESSAGE(!importing::is_user_file_in_pytorch_trace(path), std::string(path));
+    CHECK_MESSAGE(!is_user_file_in_pytorch_trace(path), std::string(path));
   }
   for (const char* path :
        {"train.py", "torch_utils.py", "models/torch/net.py", "/home/u/copy.py"}) {
-    CHECK_MESSAGE(importing::is_user_file_in_pytorch_trace(path), std::string(path));
+    CHECK_MESSAGE(is_user_file_in_pytorch_trace(path), std::string(path));
   }
 }
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "analysis/names.hpp"
+#include "knowledge/ranges.hpp"
 
 namespace gpudiag {
 

@@ -1,6 +1,5 @@
 #include "analysis/attribution/host_activity.hpp"
 
-#include "analysis/names.hpp"
 #include "analysis/statistics.hpp"
 
 namespace gpudiag {
@@ -53,18 +52,6 @@ std::int64_t count_stacks(std::vector<StackId> stacks, const std::function<bool(
     run = next;
   }
   return count;
-}
-
-bool is_in_loader(const Trace& trace, StackId stack) {
-  for (; stack != 0; stack = trace.frames[stack].caller) {
-    const Frame& frame = trace.frames[stack];
-    if (frame.user_code ? trace.strings[frame.function] == "__getitem__"
-                        : mentions(trace.strings[frame.file], {"/torch/utils/data/", "/datasets/",
-                                                               "/grain/", "/python/data/ops/"})) {
-      return true;
-    }
-  }
-  return false;
 }
 
 std::pair<Interval, Index> longest_silence(const Timeline& timeline, const Work& work) {

@@ -16,9 +16,6 @@ std::vector<StackId> stacks_during(const Timeline& timeline, Interval stretch);
 /// How many of the stacks pass a test. A long stretch has many equal ones, which are tested once.
 std::int64_t count_stacks(std::vector<StackId> stacks, const std::function<bool(StackId)>& test);
 
-/// Whether a stack is inside a framework's data loader.
-bool is_in_loader(const Trace& trace, StackId stack);
-
 /// The longest stretch without a call in the gap that `work` ends, whole, and the step after it.
 std::pair<Interval, Index> longest_silence(const Timeline& timeline, const Work& work);
 

@@ -4,12 +4,14 @@
 #include <array>
 
 #include "analysis/attribution/host_activity.hpp"
-#include "analysis/timeline/intervals.hpp"
-#include "analysis/name_cache.hpp"
-#include "analysis/names.hpp"
-#include "analysis/timeline/passes.hpp"
 #include "analysis/statistics.hpp"
+#include "analysis/timeline/intervals.hpp"
+#include "analysis/timeline/passes.hpp"
 #include "analysis/timeline/transfers.hpp"
+#include "knowledge/frameworks.hpp"
+#include "knowledge/libraries.hpp"
+#include "knowledge/name_cache.hpp"
+#include "knowledge/ranges.hpp"
 
 namespace gpudiag {
 namespace {
@@ -37,9 +39,9 @@ class GapJudge {
   explicit GapJudge(const Timeline& timeline)
       : timeline_(timeline),
         long_silence_(uses_xla(*timeline.trace) ? kLongXlaSilence : kLongSilence) {
-    NameCache<bool> communicates(timeline.trace->strings, is_communication_range);
+    NameCache<RangeTraits> traits(timeline.trace->strings, classify_range);
     for (const Range& range : timeline.trace->ranges) {
-      if (communicates(range.name)) collectives_.push_back({range.start, range.end});
+      if (traits(range.name).communication) collectives_.push_back({range.start, range.end});
     }
     collectives_ = merged(std::move(collectives_));
   }

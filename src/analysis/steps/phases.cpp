@@ -1,32 +1,19 @@
-#include <array>
-#include <cctype>
 #include <map>
 
-#include "analysis/steps/launch_sequence.hpp"
-#include "analysis/name_cache.hpp"
-#include "analysis/timeline/passes.hpp"
 #include "analysis/statistics.hpp"
+#include "analysis/steps/launch_sequence.hpp"
+#include "analysis/timeline/passes.hpp"
+#include "knowledge/name_cache.hpp"
+#include "knowledge/ranges.hpp"
 
 namespace gpudiag {
 namespace {
 
-// The first two mean an iteration by convention; the others must also hold most of the launches.
-constexpr auto kIterationNames = std::to_array<std::string_view>(
-    {"profilerstep", "iteration", "trainstep", "trainingstep", "step", "iter", "batch"});
-constexpr std::size_t kConventionalNames = 2;
+// Ranges whose name is not an iteration by convention must also hold most of the launches.
 constexpr double kMostLaunches = 0.5;
 
 constexpr std::size_t kFewestLaps = 5;
 constexpr double kLapsCoverLoop = 0.8;
-
-std::size_t iteration_name_rank(std::string_view name) {
-  std::string letters;
-  for (const char letter : name.substr(0, name.find('='))) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (std::isalpha(byte) != 0) letters += static_cast<char>(std::tolower(byte));
-  }
-  return std::ranges::find(kIterationNames, letters) - kIterationNames.begin();
-}
 
 std::int64_t launches_in(const Timeline& timeline, IndexRange steps) {
   return std::ranges::count_if(steps.of(timeline.steps), &Step::launches);
@@ -53,20 +40,20 @@ std::vector<Interval> working_marks(const Timeline& timeline, std::vector<Interv
 }
 
 std::vector<Interval> iteration_ranges(const Timeline& timeline) {
-  NameCache<std::size_t> rank_of(timeline.trace->strings, iteration_name_rank);
-  std::map<std::size_t, std::vector<Interval>> by_rank;
+  NameCache<std::optional<IterationName>> name_of_range(timeline.trace->strings, iteration_name);
+  std::map<IterationName, std::vector<Interval>> by_name;
   for (const Range& range : timeline.trace->ranges) {
-    if (range.kind == RangeKind::Annotation && rank_of(range.name) < kIterationNames.size()) {
-      by_rank[rank_of(range.name)].push_back({range.start, range.end});
-    }
+    if (range.kind != RangeKind::Annotation) continue;
+    if (const auto& name = name_of_range(range.name))
+      by_name[*name].push_back({range.start, range.end});
   }
-  for (const auto& [rank, ranges] : by_rank) {
+  for (const auto& [name, ranges] : by_name) {
     std::vector<Interval> marks = working_marks(timeline, ranges);
     if (marks.empty()) continue;
     const IndexRange all{0, static_cast<Index>(timeline.steps.size())};
     const IndexRange marked = steps_in(timeline, {marks.front().start, marks.back().end});
     const double share = ratio(launches_in(timeline, marked), launches_in(timeline, all));
-    if (rank < kConventionalNames || (marks.size() > 1 && share >= kMostLaunches)) return marks;
+    if (name.conventional || (marks.size() > 1 && share >= kMostLaunches)) return marks;
   }
   return {};
 }

@@ -3,11 +3,14 @@
 #include <unordered_set>
 
 #include "analysis/attribution/host_activity.hpp"
-#include "analysis/timeline/intervals.hpp"
-#include "analysis/name_cache.hpp"
-#include "analysis/names.hpp"
-#include "analysis/timeline/passes.hpp"
 #include "analysis/statistics.hpp"
+#include "analysis/timeline/intervals.hpp"
+#include "analysis/timeline/passes.hpp"
+#include "knowledge/calls.hpp"
+#include "knowledge/kernels.hpp"
+#include "knowledge/libraries.hpp"
+#include "knowledge/name_cache.hpp"
+#include "knowledge/ranges.hpp"
 
 namespace gpudiag {
 namespace {
@@ -72,10 +75,9 @@ void add_labelled(const Timeline& timeline, Candidates& candidates) {
   }
   NameCache<std::optional<OneTimeCause>> cause_by_name(
       timeline.trace->strings, [](std::string_view name) -> std::optional<OneTimeCause> {
-        if (is_setup_range(name)) return OneTimeCause::LibrarySetup;
-        if (mentions(name, {"backend_compile", "xlacompile", "_compile.compile_inner"})) {
-          return OneTimeCause::Jit;
-        }
+        const RangeTraits traits = classify_range(name);
+        if (traits.setup) return OneTimeCause::LibrarySetup;
+        if (traits.compilation) return OneTimeCause::Jit;
         return std::nullopt;
       });
   for (const Range& range : timeline.trace->ranges) {
@@ -86,16 +88,9 @@ void add_labelled(const Timeline& timeline, Candidates& candidates) {
   }
 }
 
-bool in_library(const Trace& trace, StackId stack, std::initializer_list<std::string_view> words) {
-  for (; stack != 0 && !trace.frames[stack].user_code; stack = trace.frames[stack].caller) {
-    if (mentions(trace.strings[trace.frames[stack].file], words)) return true;
-  }
-  return false;
-}
-
 void add_first_uses(const Timeline& timeline, Candidates& candidates) {
   const Trace& trace = *timeline.trace;
-  NameCache<bool> is_planned(trace.strings, is_planned_kernel);
+  NameCache<KernelTraits> traits(trace.strings, classify_kernel);
   std::vector<bool> seen_kernels(trace.strings.size());
   std::unordered_set<std::uint64_t> seen_shapes;
   bool launched = false;
@@ -111,7 +106,7 @@ void add_first_uses(const Timeline& timeline, Candidates& candidates) {
     } else if (step.kind == CallKind::ModuleLoad) {
       add(candidates, OneTimeCause::ModuleLoading, step);
       // Code that arrives as a module of its own, mid-run, has just been compiled.
-      const bool compiled = timeline.text(step.call->name).find("Module") != std::string_view::npos;
+      const bool compiled = loads_single_module(timeline.text(step.call->name));
       if (prepared && launched)
         add(candidates, compiled ? OneTimeCause::Jit : OneTimeCause::LibrarySetup, silence);
     } else if (step.kind == CallKind::Allocate || step.kind == CallKind::HostAllocate) {
@@ -126,9 +121,9 @@ void add_first_uses(const Timeline& timeline, Candidates& candidates) {
     if (new_kernel && step.blocking == Blocking::None && own.length() >= kSlowFirstLaunch) {
       add(candidates, OneTimeCause::FunctionLoading, own);
     }
-    const bool new_plan =
-        is_planned(op.name) && seen_shapes.insert(std::uint64_t{op.name} << 32 | op.blocks).second;
-    if (prepared && (new_plan || (new_kernel && is_matrix_product(timeline.text(op.name))))) {
+    const bool new_plan = traits(op.name).planned &&
+                          seen_shapes.insert(std::uint64_t{op.name} << 32 | op.blocks).second;
+    if (prepared && (new_plan || (new_kernel && traits(op.name).matrix_product))) {
       add(candidates, OneTimeCause::LibrarySetup, silence);
     }
   }
@@ -142,9 +137,7 @@ void add_workspace_trials(const Timeline& timeline, Candidates& candidates) {
   std::uint64_t algorithm = 0;
   Nanos last_trial_end = 0;
   bool from_library = false;
-  NameCache<bool> is_tuned(timeline.trace->strings, [](std::string_view name) {
-    return is_planned_kernel(name) || is_matrix_product(name);
-  });
+  NameCache<KernelTraits> traits(timeline.trace->strings, classify_kernel);
   const auto close = [&](Nanos end) {
     if (opened && from_library && algorithms.size() >= kFewestCandidates) {
       add(candidates, OneTimeCause::Autotuning, {timeline.silence_before(*opened).start, end});
@@ -156,7 +149,7 @@ void add_workspace_trials(const Timeline& timeline, Candidates& candidates) {
   for (const Step& step : timeline.steps) {
     const Index index = timeline.index_of(step);
     const bool asks_for_room =
-        step.kind == CallKind::Other && timeline.text(step.call->name).ends_with("MemGetInfo");
+        step.kind == CallKind::Other && asks_for_free_memory(timeline.text(step.call->name));
     if (asks_for_room) {
       close(last_trial_end);
       opened = index;
@@ -166,7 +159,7 @@ void add_workspace_trials(const Timeline& timeline, Candidates& candidates) {
       algorithm = 0;
     } else if (step.launches()) {
       const OpShape& op = *timeline.work[step.work].op;
-      from_library = from_library || is_tuned(op.name);
+      from_library = from_library || traits(op.name).planned || traits(op.name).matrix_product;
       algorithm = algorithm * 1'000'003 + op.name;
       if (op.kind == OpKind::Copy && op.direction != CopyDirection::OnDevice) close(last_trial_end);
     } else if (step.kind == CallKind::EventSync) {
@@ -188,11 +181,7 @@ void add_python_tuning(const Timeline& timeline, Candidates& candidates) {
   for (const Step& step : timeline.steps) {
     const StackId stack = step.call->stack;
     if (stack == 0) continue;
-    if (!tunes[stack]) {
-      tunes[stack] =
-          in_library(trace, stack, {"triton/testing", "runtime/benchmarking"}) &&
-          in_library(trace, stack, {"autotuner", "triton_heuristics", "select_algorithm"});
-    }
+    if (!tunes[stack]) tunes[stack] = is_in_autotuner(trace, stack);
     if (!tunes[stack].value_or(false)) {
       since = kMaxTime;
       continue;
@@ -210,14 +199,8 @@ void add_compiling(const Timeline& timeline, Candidates& candidates) {
     const Interval silence = timeline.silence_before(step);
     if (silence.length() < kShortestPreparation) continue;
     const std::vector<StackId> stacks = stacks_during(timeline, silence);
-    const auto compiling = count_stacks(stacks, [&](StackId stack) {
-      return in_library(
-          *timeline.trace, stack,
-          {"/_dynamo/symbolic", "/_dynamo/variables", "/_dynamo/convert_frame",
-           "/_dynamo/output_graph", "/_inductor/", "/torch/fx/", "/torch/_subclasses/",
-           "/triton/compiler/", "/triton/backends/", "/cupy/cuda/compiler", "/jax/_src/compiler",
-           "/interpreters/mlir", "/interpreters/partial_eval"});
-    });
+    const auto compiling =
+        count_stacks(stacks, [&](StackId stack) { return is_in_compiler(*timeline.trace, stack); });
     if (ratio(covered(labelled, silence), silence.length()) > kMostly ||
         (compiling >= kFewestSamples && ratio(compiling, stacks.size()) > kMostly)) {
       add(candidates, OneTimeCause::Jit, silence);

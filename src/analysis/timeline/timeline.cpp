@@ -5,9 +5,10 @@
 #include <tuple>
 
 #include "analysis/timeline/intervals.hpp"
-#include "analysis/name_cache.hpp"
-#include "analysis/names.hpp"
 #include "analysis/timeline/passes.hpp"
+#include "knowledge/kernels.hpp"
+#include "knowledge/name_cache.hpp"
+#include "knowledge/ranges.hpp"
 
 namespace gpudiag {
 namespace {
@@ -117,10 +118,10 @@ std::set<ThreadId> add_steps(Timeline& timeline, WorkByCorrelation work_of) {
 
 void add_host_context(Timeline& timeline, const std::set<ThreadId>& launchers) {
   const Trace& trace = *timeline.trace;
-  NameCache<bool> is_loader(trace.strings, is_loader_range);
+  NameCache<RangeTraits> traits(trace.strings, classify_range);
   std::vector<Interval> loading;
   for (const Range& range : trace.ranges) {
-    if (range.kind == RangeKind::Annotation && is_loader(range.name) &&
+    if (range.kind == RangeKind::Annotation && traits(range.name).loading &&
         launchers.contains(range.thread)) {
       loading.push_back({range.start, range.end});
     }

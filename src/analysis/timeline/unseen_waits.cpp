@@ -2,9 +2,9 @@
 // becomes a step of its own, so that everything else treats it as a synchronization.
 
 #include "analysis/attribution/host_activity.hpp"
-#include "analysis/names.hpp"
 #include "analysis/timeline/passes.hpp"
 #include "analysis/timeline/transfers.hpp"
+#include "knowledge/frameworks.hpp"
 
 namespace gpudiag {
 namespace {

@@ -1,33 +1,13 @@
 #include "import/chrome/jax_ranges.hpp"
 
 #include <algorithm>
-#include <array>
 #include <set>
 #include <tuple>
 
-#include "import/text.hpp"
+#include "knowledge/ranges.hpp"
 
 namespace gpudiag::importing {
 namespace {
-
-enum class Role : std::uint8_t { Step, Dispatch, Compilation, Internal, Unknown };
-
-// Where Python enters JAX's runtime, to run a computation or to wait for a result.
-constexpr auto kDispatchPrefixes = std::to_array<std::string_view>(
-    {"PjitFunction(", "JaxCompiledFunction(", "PmapFunction(", "np.asarray(jax.Array)"});
-
-// Besides these, any name with "::" is taken for one of XLA's C++ functions.
-constexpr auto kInternalPrefixes =
-    std::to_array<std::string_view>({"PJRT_", "PjRt", "DevicePut", "BatchedCopyToDevice",
-                                     "batched_", "shard_args", "Wait for ", "<UNKNOWN>"});
-
-Role role_of(std::string_view name) {
-  if (name.starts_with("ProfilerStep#")) return Role::Step;
-  if (starts_with_any(name, kDispatchPrefixes)) return Role::Dispatch;
-  if (name.starts_with("backend_compile")) return Role::Compilation;
-  const bool internal = contains(name, "::") || starts_with_any(name, kInternalPrefixes);
-  return internal ? Role::Internal : Role::Unknown;
-}
 
 bool encloses(const Range* outer, const Range& inner) {
   return outer != nullptr && outer->thread == inner.thread && inner.start < outer->end &&
@@ -42,27 +22,28 @@ void add_jax_ranges(std::vector<Range> spans, const StringTable& names, TraceBui
   });
   std::set<ThreadId> program_threads;
   for (const Range& span : spans) {
-    if (role_of(names[span.name]) <= Role::Dispatch) program_threads.insert(span.thread);
+    if (classify_jax_span(names[span.name]) <= JaxSpan::Dispatch)
+      program_threads.insert(span.thread);
   }
 
   // A TraceAnnotation bears no mark. It is a span on one of the program's own threads that lies
   // outside JAX's runtime.
   const Range* in_runtime = nullptr;
   for (const Range& span : spans) {
-    const Role role = role_of(names[span.name]);
-    if (role == Role::Compilation) {
+    const JaxSpan role = classify_jax_span(names[span.name]);
+    if (role == JaxSpan::Compilation) {
       builder.trace().overheads.push_back({span.start, span.end, span.thread, OverheadKind::Jit});
     }
-    if (role != Role::Step && encloses(in_runtime, span)) continue;
-    if (role != Role::Step && role != Role::Unknown) in_runtime = &span;
-    if (role == Role::Compilation || role == Role::Internal) continue;
+    if (role != JaxSpan::Step && encloses(in_runtime, span)) continue;
+    if (role != JaxSpan::Step && role != JaxSpan::Unknown) in_runtime = &span;
+    if (role == JaxSpan::Compilation || role == JaxSpan::Internal) continue;
     if (!program_threads.contains(span.thread)) continue;
     builder.trace().ranges.push_back(
         {.start = span.start,
          .end = span.end,
          .thread = span.thread,
          .name = builder.intern(names[span.name]),
-         .kind = role == Role::Dispatch ? RangeKind::Operator : RangeKind::Annotation});
+         .kind = role == JaxSpan::Dispatch ? RangeKind::Operator : RangeKind::Annotation});
   }
 }
 

@@ -7,32 +7,12 @@
 
 #include "import/tables/vocabulary.hpp"
 #include "import/text.hpp"
-#include "trace/user_code.hpp"
+#include "knowledge/libraries.hpp"
 
 namespace gpudiag::importing {
 namespace {
 
 using Span = PythonStacks::Span;
-
-// Names that a project often gives its own files (profile, trace, code, test, datasets) are left
-// out: blaming a library's line is a smaller mistake than hiding the user's.
-constexpr std::string_view kLibraries =
-    // The standard library.
-    " _collections_abc _weakrefset abc argparse ast asyncio bdb cProfile codecs collections"
-    " concurrent contextlib contextvars copy copyreg ctypes dataclasses encodings enum fnmatch"
-    " functools genericpath glob gzip http importlib inspect json linecache logging"
-    " multiprocessing os pathlib pdb pickle posixpath queue random re runpy selectors shutil"
-    " signal socket socketserver ssl subprocess tempfile threading timeit traceback typing"
-    " unittest urllib uuid warnings weakref zipfile"
-    // Packages.
-    " IPython PIL _pytest absl accelerate albumentations apex bitsandbytes click cupy cv2 debugpy"
-    " decorator deepspeed diffusers einops fairscale fire flash_attn flashinfer functorch hydra"
-    " ipykernel ipykernel_launcher kornia lightning lightning_fabric lightning_utilities megatron"
-    " mmcv mmengine numba numpy nvidia omegaconf pandas peft pluggy pytest pytorch_lightning ray"
-    " safetensors scipy sglang sklearn sympy tensorboard tensorrt tensorrt_llm timm tokenizers"
-    " torch torch_geometric torchao torchaudio torchdata torchmetrics torchrec torchtext"
-    " torchvision tornado tqdm traitlets transformer_engine transformers triton trl typer"
-    " typing_extensions uvloop vllm wandb webdataset wrapt xformers zmq ";
 
 struct Site {
   std::string_view file;
@@ -143,14 +123,6 @@ void assign_stacks(std::vector<Call>& calls, std::deque<Span> spans, const Resol
 }
 
 }  // namespace
-
-bool is_user_file_in_pytorch_trace(std::string_view path) {
-  // "<string>" is what dataclasses and multiprocessing generate.
-  if (!is_user_python_file(path) || path == "<string>") return false;
-  std::string_view package = path.substr(0, path.find_first_of("/\\"));
-  if (package.ends_with(".py")) package.remove_suffix(3);
-  return !contains(kLibraries, ' ' + std::string(package) + ' ');
-}
 
 void PythonStacks::add_function(Interval interval, ThreadId thread, std::string_view name) {
   if (parse_site(name)) {

@@ -7,9 +7,6 @@
 
 namespace gpudiag::importing {
 
-/// Whether a path in a PyTorch trace, which lacks its sys.path prefix, is the user's own code.
-bool is_user_file_in_pytorch_trace(std::string_view path);
-
 /// Gives each call the Python stack that was active when it began.
 class PythonStacks {
  public:

@@ -8,6 +8,7 @@
 #include "import/chrome/pytorch_metadata.hpp"
 #include "import/tables/vocabulary.hpp"
 #include "import/text.hpp"
+#include "knowledge/ranges.hpp"
 
 namespace gpudiag::importing {
 namespace {

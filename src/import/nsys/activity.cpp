@@ -6,6 +6,7 @@
 
 #include "import/tables/vocabulary.hpp"
 #include "import/text.hpp"
+#include "knowledge/ranges.hpp"
 
 namespace gpudiag::importing {
 namespace {

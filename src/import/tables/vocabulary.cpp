@@ -44,11 +44,6 @@ constexpr auto kDirections = std::to_array<std::pair<std::string_view, CopyDirec
     {"DeviceToDevice", CopyDirection::OnDevice},
 });
 
-constexpr auto kAnnotationPrefixes = std::to_array<std::string_view>(
-    {"ProfilerStep", "enumerate(DataLoader)", "enumerate(DataPipe)", "Optimizer.",
-     "DistributedDataParallel.", "DataParallel.", "FullyShardedDataParallel.",
-     "FSDP::", "nccl:", "gloo:", "## "});
-
 }  // namespace
 
 OverheadKind overhead_kind(std::string_view name, OverheadKind otherwise) {
@@ -65,10 +60,6 @@ CopyDirection copy_direction(std::string_view name) {
     if (contains(name, word)) return direction;
   }
   return CopyDirection::Unknown;
-}
-
-bool is_pytorch_annotation(std::string_view name) {
-  return !name.starts_with("aten::") && starts_with_any(name, kAnnotationPrefixes);
 }
 
 }  // namespace gpudiag::importing

@@ -17,9 +17,6 @@ OverheadKind overhead_kind(std::string_view name, OverheadKind otherwise);
 /// The direction in a name such as "Memcpy HtoD (Pageable -> Device)" or "MemcpyH2D".
 CopyDirection copy_direction(std::string_view name);
 
-/// Whether a range that PyTorch files among its operators is really an annotation.
-bool is_pytorch_annotation(std::string_view name);
-
 /// `value`, or the nearest that a `Narrow` holds.
 template <typename Narrow>
 Narrow saturate(std::int64_t value) {

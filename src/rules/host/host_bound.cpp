@@ -24,8 +24,7 @@ std::string next_step(const Context& context, const HostStalls& stalls) {
   if (stalls.line_was_sampled)
     return fmt::format("Make this work cheaper, or do it less often. {}", kMoveIt);
   return fmt::format("Profile the host code that runs in these gaps (with {}). {}",
-                     context.framework == Framework::Cuda ? "perf, say" : "py-spy or cProfile",
-                     kMoveIt);
+                     profile_of(context.framework).host_profilers, kMoveIt);
 }
 
 Findings check(const Context& context) {

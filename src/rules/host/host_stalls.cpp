@@ -4,6 +4,7 @@
 
 #include "analysis/attribution/host_activity.hpp"
 #include "analysis/timeline/intervals.hpp"
+#include "knowledge/libraries.hpp"
 
 namespace gpudiag::checks {
 namespace {

@@ -1,4 +1,5 @@
 #include "analysis/timeline/intervals.hpp"
+#include "knowledge/libraries.hpp"
 #include "rules/host/host_stalls.hpp"
 
 namespace gpudiag::checks {
@@ -38,17 +39,6 @@ std::int64_t stall_period(const Context& context, const HostStalls& stalls) {
     previous = work;
   }
   return std::max<std::int64_t>(1, quantile(distances, 0.5));
-}
-
-bool shows_workers(const Context& context) {
-  const Trace& trace = context.trace;
-  for (StringId id = 0; id < trace.strings.size(); ++id) {
-    const std::string_view name = trace.strings[id];
-    if (name == "_try_get_data" ||
-        name.find("_MultiProcessingDataLoaderIter") != std::string_view::npos)
-      return true;
-  }
-  return false;
 }
 
 Findings check(const Context& context) {
@@ -95,7 +85,7 @@ Findings check(const Context& context) {
     finding.fix =
         "Keep the workers alive between epochs (persistent_workers=True in PyTorch), and prefetch "
         "across them.";
-  } else if (shows_workers(context) || (period > 1 && !computing)) {
+  } else if (shows_loader_workers(context.trace) || (period > 1 && !computing)) {
     const double speedup =
         1 / std::max(0.01, 1 - finding.predicted_saving.value_or(context.share(idle)));
     finding.title = "The loader's workers cannot keep up";

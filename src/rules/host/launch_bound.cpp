@@ -1,6 +1,6 @@
 #include <fmt/ranges.h>
 
-#include "analysis/names.hpp"
+#include "analysis/timeline/work_name.hpp"
 #include "rules/host/loop_syncs.hpp"
 
 namespace gpudiag::checks {

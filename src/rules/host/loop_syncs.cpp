@@ -59,8 +59,7 @@ Edit without_syncs(const Context& context, const std::vector<bool>& syncs) {
   return [&](const Step& step, StepPlan& plan) {
     if (!syncs[context.timeline.index_of(step) - context.phase.steps.first]) return;
     plan.blocks = false;
-    // JAX hands a read-back from thread to thread, which takes longer than its calls.
-    if (context.framework == Framework::Jax) plan.think = 0;
+    if (profile_of(context.framework).hands_over_readbacks) plan.think = 0;
     if (!step.launches() || is_small_transfer(*context.timeline.work[step.work].op)) plan.remove();
   };
 }

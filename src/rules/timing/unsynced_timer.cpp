@@ -1,5 +1,5 @@
-#include "analysis/card_limits.hpp"
 #include "analysis/attribution/enclosing_ranges.hpp"
+#include "knowledge/cards.hpp"
 #include "rules/rule.hpp"
 
 namespace gpudiag::checks {

@@ -1,4 +1,4 @@
-#include "analysis/card_limits.hpp"
+#include "analysis/timeline/bandwidth.hpp"
 #include "analysis/timeline/transfers.hpp"
 #include "rules/rule.hpp"
 

@@ -1,30 +1,20 @@
 #include <fmt/ranges.h>
 
-#include "analysis/names.hpp"
 #include "analysis/timeline/transfers.hpp"
+#include "knowledge/cards.hpp"
+#include "knowledge/kernels.hpp"
 #include "rules/summary.hpp"
-#include "trace/demangle.hpp"
 
 namespace gpudiag::checks {
 namespace {
 
 constexpr double kBusyThroughout = 0.85;
 constexpr std::size_t kKernelsNamed = 3;
-constexpr std::uint32_t kFirstWithTf32 = 8;
 
-bool uses_fp64(std::string_view kernel) {
-  // PyTorch's kernels often take a double scalar, so only a leading element type counts.
-  return mentions(demangle(kernel), {"dgemm", "zgemm", "d884gemm", "f64f64", "<double", "float64"});
-}
-
-bool lacks_tensor_cores(std::string_view kernel) {
-  return mentions(kernel, {"sgemm", "simt", "ffma"}) && is_matrix_product(kernel);
-}
-
-double share_of(const Context& context, bool (*counts)(std::string_view)) {
+double share_of(const Context& context, bool KernelTraits::* trait) {
   Nanos time = 0;
   for (const WorkTotal& total : context.totals) {
-    if (counts(context.timeline.text(total.longest->op->name))) time += total.busy;
+    if (classify_kernel(context.timeline.text(total.longest->op->name)).*trait) time += total.busy;
   }
   return context.share(time);
 }
@@ -74,18 +64,19 @@ Findings check(const Context& context) {
         format_share(share));
     finding.evidence.push_back({"communication_share", share});
   }
-  if (const double share = share_of(context, uses_fp64); share >= kWorthAWarning) {
+  if (const double share = share_of(context, &KernelTraits::double_precision);
+      share >= kWorthAWarning) {
     finding.explanation += fmt::format(
         " Going by their names, kernels in double precision take {}.", format_share(share));
     finding.fix = "Use float32 if the accuracy permits. " + finding.fix;
     finding.evidence.push_back({"fp64_share", share});
   }
-  if (const double share = share_of(context, lacks_tensor_cores);
-      share >= kWorthAWarning && context.timeline.device.compute_major >= 7) {
+  if (const double share = share_of(context, &KernelTraits::without_tensor_cores);
+      share >= kWorthAWarning && has_tensor_cores(context.timeline.device)) {
     finding.explanation +=
         fmt::format(" Going by their names, matrix products without tensor cores take {}.",
                     format_share(share));
-    finding.fix = context.timeline.device.compute_major >= kFirstWithTf32
+    finding.fix = has_tf32(context.timeline.device)
                       ? context.in_framework(kUseTensorCores)
                       : "If the accuracy permits, use half precision.";
     finding.evidence.push_back({"no_tensor_core_share", share});

@@ -1,5 +1,5 @@
-#include "analysis/name_cache.hpp"
-#include "analysis/names.hpp"
+#include "knowledge/kernels.hpp"
+#include "knowledge/name_cache.hpp"
 #include "rules/rule.hpp"
 
 namespace gpudiag::checks {
@@ -11,18 +11,14 @@ constexpr Advice kFix{
         "Convert the model and its inputs once, with .to(memory_format=torch.channels_last).",
     .jax = "Give convolutions NHWC inputs and HWIO weights."};
 
-bool converts_layout(std::string_view kernel) {
-  return mentions(kernel, {"nchwtonhwc", "nhwctonchw"});
-}
-
 Findings check(const Context& context) {
   const Timeline& timeline = context.timeline;
-  NameCache<bool> converts(context.trace.strings, converts_layout);
+  NameCache<KernelTraits> traits(context.trace.strings, classify_kernel);
   std::int64_t count = 0;
   Nanos time = 0;
   LineVotes lines(timeline);
   for (const Work& work : context.work()) {
-    if (!converts(work.op->name) ||
+    if (!traits(work.op->name).layout_conversion ||
         (work.step != kNoIndex && context.in_setup(timeline.steps[work.step])))
       continue;
     ++count;
@@ -45,7 +41,8 @@ Findings check(const Context& context) {
       .focus = context.focus_midway()};
   const bool worth_it =
       context.weigh(finding, context.share(time), [&](const Step& step, StepPlan& plan) {
-        if (step.launches() && converts(timeline.work[step.work].op->name)) plan.remove();
+        if (step.launches() && traits(timeline.work[step.work].op->name).layout_conversion)
+          plan.remove();
       });
   return worth_it ? Findings{finding} : Findings();
 }

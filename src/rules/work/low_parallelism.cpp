@@ -1,4 +1,4 @@
-#include "analysis/names.hpp"
+#include "analysis/timeline/work_name.hpp"
 #include "rules/rule.hpp"
 
 namespace gpudiag::checks {

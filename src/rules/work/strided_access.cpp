@@ -1,11 +1,12 @@
 #include <fmt/ranges.h>
 
-#include "analysis/card_limits.hpp"
 #include "analysis/attribution/enclosing_ranges.hpp"
-#include "analysis/name_cache.hpp"
-#include "analysis/names.hpp"
-#include "rules/work/strided_access_counters.hpp"
+#include "analysis/timeline/bandwidth.hpp"
+#include "analysis/timeline/work_name.hpp"
+#include "knowledge/kernels.hpp"
+#include "knowledge/name_cache.hpp"
 #include "rules/rule.hpp"
+#include "rules/work/strided_access_counters.hpp"
 
 namespace gpudiag::checks {
 namespace {
@@ -40,12 +41,6 @@ constexpr Advice kFix{
         "Call .contiguous() once, after the permute or slice and outside the loop; .clone() keeps "
         "the permuted order.",
     .cupy = "Call cupy.ascontiguousarray once, after the transpose or slice and outside the loop."};
-
-/// PyTorch's fallback for operands that are not all dense in one order, which broadcasts use too.
-bool is_general_elementwise(std::string_view name) {
-  return mentions(name, {"elementwise_kernel"}) && mentions(name, {"gpu_kernel_impl"}) &&
-         !mentions(name, {"vectorized", "unrolled"});
-}
 
 /// The dimension that is contiguous, or nearest to it; nothing for a scalar or unknown strides.
 std::optional<std::size_t> fastest_dimension(const Operand& operand) {
@@ -193,7 +188,7 @@ std::optional<Finding> by_recorded_strides(const Context& context, const Counted
   const Timeline& timeline = context.timeline;
   const std::vector<const Range*> operators = enclosing_ranges(
       timeline, context.phase.steps, [](const Range& range) { return range.operands != 0; });
-  NameCache<bool> is_general(context.trace.strings, is_general_elementwise);
+  NameCache<KernelTraits> traits(context.trace.strings, classify_kernel);
   Nanos time = 0;
   const Work* worst = nullptr;
   const Range* worst_operator = nullptr;
@@ -201,7 +196,8 @@ std::optional<Finding> by_recorded_strides(const Context& context, const Counted
     const Step& step = context.steps()[i];
     if (operators[i] == nullptr || !step.launches()) continue;
     const Work& work = timeline.work[step.work];
-    if (work.length() < kShortestKernel || !is_general(work.op->name) || counted.settles(work) ||
+    if (work.length() < kShortestKernel || !traits(work.op->name).general_elementwise ||
+        counted.settles(work) ||
         strided_operand(context.trace.operand_lists[operators[i]->operands]) == nullptr) {
       continue;
     }
@@ -272,7 +268,7 @@ bool has_strides(const Trace& trace) {
 std::optional<Finding> by_name(const Context& context, const CountedLaunches& counted) {
   for (const WorkTotal& total : context.totals) {
     if (context.share(total.busy) < kMatters || total.time / total.count < kShortestKernel ||
-        !is_general_elementwise(context.timeline.text(total.longest->op->name))) {
+        !classify_kernel(context.timeline.text(total.longest->op->name)).general_elementwise) {
       continue;
     }
     Nanos time = 0;

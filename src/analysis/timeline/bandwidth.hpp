@@ -1,13 +1,10 @@
 #pragma once
 
-// What a card can do at best. Each is nothing where the trace does not say enough.
+// The best that copies can reach on a card. Each is nothing where the trace does not say enough.
 
 #include "analysis/timeline/timeline.hpp"
 
 namespace gpudiag {
-
-/// Without tensor cores.
-std::optional<double> peak_fp32_flops(const Device& device);
 
 struct Bandwidth {
   double bytes_per_second = 0;

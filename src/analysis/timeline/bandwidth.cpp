@@ -1,9 +1,8 @@
-#include "analysis/card_limits.hpp"
-
-#include <cmath>
+#include "analysis/timeline/bandwidth.hpp"
 
 #include "analysis/statistics.hpp"
 #include "analysis/timeline/transfers.hpp"
+#include "knowledge/cards.hpp"
 
 namespace gpudiag {
 namespace {
@@ -15,8 +14,6 @@ constexpr double kReachable = 0.85;
 constexpr std::uint64_t kLargeTransfer = 4 << 20;
 constexpr std::uint64_t kLargeDeviceCopy = 128 << 20;
 
-constexpr double kPcie3LaneBytesPerSecond = 0.985e9;
-
 template <class Predicate>
 double fastest(const Timeline& timeline, Predicate counts) {
   double best = 0;
@@ -26,20 +23,16 @@ double fastest(const Timeline& timeline, Predicate counts) {
   return best;
 }
 
-double link_bandwidth(std::uint32_t generation, std::uint32_t lanes) {
-  return kReachable * kPcie3LaneBytesPerSecond * std::exp2(std::min(generation, 8U) - 3.0) * lanes;
+/// An idle card narrows its link, and some report one lane at all times. A copy that was faster
+/// than the link shows that the report was wrong.
+std::optional<double> credible_link_rate(const Timeline& timeline) {
+  const std::optional<double> reported = reported_link_rate(timeline.device);
+  const double seen = fastest(
+      timeline, [](const OpShape& op) { return crosses_bus(op) && !is_small_transfer(op); });
+  return reported && seen <= *reported ? reported : std::nullopt;
 }
 
 }  // namespace
-
-std::optional<double> peak_fp32_flops(const Device& device) {
-  if (device.sm_count == 0 || device.max_sm_clock_mhz == 0 || device.compute_major == 0)
-    return std::nullopt;
-  const bool narrow =
-      device.compute_major == 7 || (device.compute_major == 8 && device.compute_minor == 0);
-  const double cores_per_sm = narrow ? 64 : 128;
-  return 2 * cores_per_sm * device.sm_count * device.max_sm_clock_mhz * 1e6;
-}
 
 std::optional<Bandwidth> copy_bandwidth(const Timeline& timeline) {
   const double measured =
@@ -57,14 +50,13 @@ std::optional<Bandwidth> pinned_bandwidth(const Timeline& timeline) {
     return crosses_bus(op) && op.host_memory == HostMemory::Pinned && op.bytes >= kLargeTransfer;
   });
   if (measured > 0) return Bandwidth{measured, "of a pinned copy in this trace"};
-  const Device& device = timeline.device;
-  if (device.pcie_generation > 0 && device.pcie_lanes > 0) {
-    return Bandwidth{link_bandwidth(device.pcie_generation, device.pcie_lanes),
-                     "that this card's PCIe link allows"};
+  if (const auto link = credible_link_rate(timeline)) {
+    return Bandwidth{kReachable * *link, "that this card's PCIe link allows"};
   }
-  if (device.compute_major == 0) return std::nullopt;
-  const std::uint32_t generation = std::clamp(device.compute_major, 7U, 9U) - 4;
-  return Bandwidth{link_bandwidth(generation, 16), "that is usual for a card of this generation"};
+  if (const auto link = usual_link_rate(timeline.device)) {
+    return Bandwidth{kReachable * *link, "that is usual for a card of this generation"};
+  }
+  return std::nullopt;
 }
 
 }  // namespace gpudiag

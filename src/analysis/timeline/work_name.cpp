@@ -1,0 +1,17 @@
+#include "analysis/timeline/work_name.hpp"
+
+#include "knowledge/kernels.hpp"
+
+namespace gpudiag {
+
+std::string readable_name(const Trace& trace, const OpShape& op) {
+  if (op.kind == OpKind::Kernel) return readable_kernel_name(trace.strings[op.name]);
+  if (op.kind == OpKind::Graph) return "CUDA graph";
+  if (op.kind == OpKind::Memset) return "memset";
+  const std::string memory = op.host_memory == HostMemory::Pageable ? " (pageable)" : "";
+  if (op.direction == CopyDirection::Upload) return "upload" + memory;
+  if (op.direction == CopyDirection::Download) return "download" + memory;
+  return op.direction == CopyDirection::Peer ? "copy between GPUs" : "copy";
+}
+
+}  // namespace gpudiag

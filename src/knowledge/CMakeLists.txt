@@ -1,0 +1,1 @@
+gpudiag_library(knowledge PUBLIC gpudiag_trace)

@@ -1,0 +1,80 @@
+#include <doctest/doctest.h>
+
+#include "knowledge/cards.hpp"
+#include "knowledge/frameworks.hpp"
+#include "knowledge/kernels.hpp"
+#include "knowledge/ranges.hpp"
+
+namespace gpudiag::test {
+namespace {
+
+void check_trait(bool KernelTraits::* trait, bool expected,
+                 std::initializer_list<std::string> names) {
+  for (const std::string& name : names)
+    CHECK_MESSAGE(classify_kernel(name).*trait == expected, name);
+}
+
+TEST_CASE("the kernels of communication libraries are communication") {
+  check_trait(&KernelTraits::communication, true,
+              {"ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevKernelArgsStorage<4096ul>)",
+               "_Z22ncclKernel_SendRecv_LLP11ncclDevComm", "rccl_main_kernel(ncclDevComm*)",
+               "void nvshmemi_barrier_kernel<1>(int)", "void deep_ep::intranode::dispatch<8>(int*)",
+               "void vllm::cross_device_reduce_1stage<__half, 2>(vllm::RankData*)",
+               "void tensorrt_llm::kernels::oneShotAllReduceKernel<half, 8>(Params)",
+               "void (anonymous namespace)::two_shot_all_reduce_kernel<float>(float**)"});
+}
+
+TEST_CASE("a local kernel with a collective in its name is not communication") {
+  check_trait(
+      &KernelTraits::communication, false,
+      {"triton_poi_fused_add_all_reduce_0", "triton_red_fused_one_shot_all_reduce_mean_3",
+       "loop_all_reduce_fusion_2", "block_all_reduce_sum(float*)", "SmallReduceKernel",
+       "void softmax<WarpAllReduce<float>>(float*)", "void scale<ncclBfloat>(ncclDevComm*)", ""});
+  CHECK_FALSE(classify_range("triton_poi_fused_add_all_reduce_0").communication);
+  CHECK_FALSE(classify_range("small_reduce").communication);
+  CHECK(classify_range("nccl:all_reduce").communication);
+  CHECK(classify_range("MPI_Allreduce").communication);
+}
+
+TEST_CASE("a product's precision is read only where a word begins") {
+  check_trait(&KernelTraits::double_precision, true,
+              {"volta_dgemm_64x64_nn", "cublasDgemmKernel", "cutlass_80_tensorop_d884gemm_64x32",
+               "sm90_xmma_gemm_f64f64_f64f64", "cupy_add__float64_float64", "_Z4axpyIdEvPT_"});
+  check_trait(&KernelTraits::double_precision, false,
+              {"GroupedGemm", "batchedgemm_kernel", "void scale<float>(double)"});
+  check_trait(&KernelTraits::without_tensor_cores, true,
+              {"ampere_sgemm_128x64_nn", "sm80_xmma_gemm_f32f32_f32f32_ffma_aligna4"});
+  check_trait(&KernelTraits::without_tensor_cores, false, {"CutlassGemm", "BiasGemm", "simt_copy"});
+}
+
+TEST_CASE("a kernel tells its framework only where the name is that framework's own") {
+  CHECK(framework_of_kernel("_ZN2at6native4fillEv") == Framework::Pytorch);
+  CHECK(framework_of_kernel("triton_poi_fused_add_0") == Framework::Pytorch);
+  CHECK(framework_of_kernel("loop_add_fusion_12") == Framework::Jax);
+  CHECK(framework_of_kernel("cupy_multiply__float32") == Framework::Cupy);
+  CHECK_FALSE(framework_of_kernel("sensor_fusion"));
+  CHECK_FALSE(framework_of_kernel("ampere_sgemm_128x64_nn"));
+  for (const Framework each :
+       {Framework::Cuda, Framework::Pytorch, Framework::Jax, Framework::Cupy}) {
+    CHECK(profile_of(each).framework == each);
+  }
+}
+
+TEST_CASE("the FP32 peak counts the cores that each compute capability has") {
+  const auto cores = [](std::uint32_t capability) {
+    const Device device{.compute_major = capability / 10,
+                        .compute_minor = capability % 10,
+                        .sm_count = 1,
+                        .max_sm_clock_mhz = 1};
+    return peak_fp32_flops(device).value_or(0) / 2e6;
+  };
+  for (const std::uint32_t narrow : {60, 70, 72, 75, 80})
+    CHECK_MESSAGE(cores(narrow) == 64, narrow);
+  for (const std::uint32_t wide : {50, 52, 53, 61, 62, 86, 87, 89, 90, 100, 103, 110, 120, 121}) {
+    CHECK_MESSAGE(cores(wide) == 128, wide);
+  }
+  CHECK(cores(37) == 0);
+}
+
+}  // namespace
+}  // namespace gpudiag::test
