@@ -32,7 +32,7 @@ include(third_party/Cuda.cmake)
 include(third_party/Dependencies.cmake)
 
 foreach(folder src/trace src/knowledge src/inject/capture src/launch src/import src/analysis src/report src/rules src/compare
-    src/inject/counters probes reports cli)
+    src/inject/counters probes src/scenarios reports cli)
   add_subdirectory(${folder})
 endforeach()
 

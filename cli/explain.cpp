@@ -6,6 +6,7 @@
 #include "cli/console.hpp"
 #include "cli/names.hpp"
 #include "reports/text/text.hpp"
+#include "rules/diagnose.hpp"
 
 namespace gpudiag::cli {
 

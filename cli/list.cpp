@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "reports/text/text.hpp"
+#include "rules/diagnose.hpp"
 
 namespace gpudiag::cli {
 

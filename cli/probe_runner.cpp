@@ -11,6 +11,7 @@
 #include "launch/launch.hpp"
 #include "launch/machine.hpp"
 #include "launch/temporary_folder.hpp"
+#include "scenarios/stride_sweep.hpp"
 #include "trace/error.hpp"
 #include "trace/units.hpp"
 
@@ -19,7 +20,6 @@ namespace fs = std::filesystem;
 namespace {
 
 using probes::ProbeExit;
-using reports::Outcome;
 
 constexpr int kExitNotLoadable = 127;  // The dynamic linker's, for a missing library.
 
@@ -95,7 +95,7 @@ void count(Measurement& measurement, const Attempt& attempt) {
       run_counter_pass(attempt.process, counter_library(),
                        choose_launches(recording, is_communication_kernel), recording);
   stop_if_interrupted(ended.interrupted_by);
-  if (auto series = reports::sectors_by_stride(recording)) {
+  if (auto series = sectors_by_stride(recording)) {
     measurement.result->series.push_back(std::move(*series));
   }
 }
@@ -112,7 +112,7 @@ void check_result(Measurement& measurement, const probes::ProbeResult& result) {
 }
 
 Measurement measure_variant(const probes::Scenario& scenario, const probes::Variant& variant,
-                            const reports::ParameterValues& parameters, const RunOptions& options) {
+                            const ParameterValues& parameters, const RunOptions& options) {
   if (!fs::exists(probe_path())) {
     throw no_gpu("This gpudiag has no scenarios to run: it was built without the CUDA Toolkit.");
   }

@@ -4,13 +4,13 @@
 #include <string>
 
 #include "cli/commands.hpp"
-#include "reports/scenario_run.hpp"
+#include "scenarios/scenario_run.hpp"
 
 namespace gpudiag::cli {
 
 /// What a variant gave, live or from the recordings, before any rule has seen it.
 struct Measurement {
-  reports::Outcome outcome = reports::Outcome::Done;
+  Outcome outcome = Outcome::Done;
   std::string message;
   std::optional<probes::ProbeResult> result;
   std::optional<Recording> recording;
@@ -19,7 +19,7 @@ struct Measurement {
 /// Runs the variant in fresh processes: untraced for its true time, traced, and for --counters.
 /// Throws InputError if the probe refuses, NoGpuError, and Interrupted.
 Measurement measure_variant(const probes::Scenario& scenario, const probes::Variant& variant,
-                            const reports::ParameterValues& parameters, const RunOptions& options);
+                            const ParameterValues& parameters, const RunOptions& options);
 
 /// Marks the measurement as Wrong if `result` does not match the CPU reference.
 void check_result(Measurement& measurement, const probes::ProbeResult& result);

@@ -41,7 +41,7 @@ Measurement load_recording(const fs::path& folder, const probes::Scenario& scena
   const std::string stem = stem_of(folder, scenario, variant);
   const std::optional<std::string> result = read_file(stem + ".json");
   const std::optional<std::string> trace = read_file(stem + ".gpudiag");
-  if (!result || !trace) return {reports::Outcome::Skipped, "there is no recording of it"};
+  if (!result || !trace) return {Outcome::Skipped, "there is no recording of it"};
 
   Measurement measurement;
   measurement.result = probes::parse_probe_result(*result);

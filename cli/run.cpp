@@ -14,13 +14,11 @@
 #include "cli/signals.hpp"
 #include "launch/machine.hpp"
 #include "reports/text/text.hpp"
+#include "rules/diagnose.hpp"
 #include "trace/error.hpp"
 
 namespace gpudiag::cli {
 namespace {
-
-using reports::ScenarioRun;
-using reports::VariantRun;
 
 std::filesystem::path shipped_recordings() { return data_folder() / "recordings"; }
 
@@ -78,7 +76,7 @@ bool measure(std::vector<ScenarioRun>& runs, const RunOptions& options) {
 /// Prints why not. A skipped variant fails only a gate, which cannot pass what it has not seen.
 bool is_acceptable(const ScenarioRun& run, const VariantRun& each, std::optional<Severity> gate) {
   const std::string subject = fmt::format("{} / {}: ", run.scenario->name, each.variant->name);
-  if (each.outcome == reports::Outcome::Done) {
+  if (each.outcome == Outcome::Done) {
     return passes_gate(each.diagnosis->report, gate, subject);
   }
   print_note(fmt::format("{}{}: {}", subject, name_of(each.outcome), each.message));

@@ -9,8 +9,6 @@
 namespace gpudiag::cli {
 namespace {
 
-using reports::ScenarioRun;
-
 void refuse_live_flags(const RunOptions& options) {
   const auto refuse_if = [](bool given, std::string_view flag) {
     if (!given) return;

@@ -14,6 +14,7 @@
 #include "launch/machine.hpp"
 #include "launch/process.hpp"
 #include "reports/text/text.hpp"
+#include "rules/diagnose.hpp"
 #include "trace/error.hpp"
 #include "trace/trace_file.hpp"
 

@@ -1,5 +1,5 @@
 gpudiag_library(reports
-  PUBLIC gpudiag_trace gpudiag_rules gpudiag_probes gpudiag_compare
+  PUBLIC gpudiag_trace gpudiag_report gpudiag_scenarios gpudiag_compare
   PRIVATE nlohmann_json::nlohmann_json)
 set_property(SOURCE renderer.cpp APPEND PROPERTY
   COMPILE_DEFINITIONS GPUDIAG_VERSION="${PROJECT_VERSION}")

@@ -169,7 +169,7 @@ Json variant_json(const VariantRun& run) {
   const probes::Variant& variant = *run.variant;
   const probes::ProbeResult result = run.result.value_or(probes::ProbeResult{});
   return {{"name", variant.name},
-          {"role", name_of(variant.role)},
+          {"role", gpudiag::name_of(variant.role)},
           {"summary", variant.summary},
           {"cures", variant.cures.empty() ? Json() : Json(variant.cures)},
           {"shows", variant.shows},

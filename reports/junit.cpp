@@ -133,7 +133,7 @@ Case rule_case(std::string_view rule, const Report& report, std::optional<Severi
 /// Every rule has a case in every report, so that a dashboard can follow it over time.
 void add_report(Suite& suite, const Report& report, std::optional<Severity> failing) {
   suite.cases.push_back(trace_case(report));
-  for (const RuleText& rule : rule_texts())
+  for (const RuleText& rule : report.rules)
     suite.cases.push_back(rule_case(rule.id, report, failing));
 }
 

@@ -10,10 +10,10 @@
 #include "analysis/timeline/work_name.hpp"
 #include "knowledge/kernels.hpp"
 #include "knowledge/name_cache.hpp"
+#include "report/locate.hpp"
 #include "reports/html/markup.hpp"
 #include "reports/renderer.hpp"
 #include "reports/text/wording.hpp"
-#include "rules/locations.hpp"
 #include "trace/demangle.hpp"
 
 namespace gpudiag::reports {

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "reports/scenario_run.hpp"
-#include "rules/diagnose.hpp"
+#include "report/diagnosis.hpp"
+#include "scenarios/scenario_run.hpp"
 
 namespace gpudiag::reports {
 

@@ -90,7 +90,7 @@ std::optional<std::int64_t> whole_evidence(const Finding& finding, std::string_v
 }
 
 std::optional<std::int64_t> iteration_with_full_queue(const Report& report) {
-  const Finding* finding = find_finding(report, "launch-queue-full");
+  const Finding* finding = finding_shown_by(report, Chart::LaunchQueue);
   if (finding == nullptr || finding->focus.device != report.main_device) return std::nullopt;
   return whole_evidence(*finding, "iteration");
 }

@@ -3,8 +3,8 @@
 // The chart for each idea. Each is empty when the report lacks its data.
 
 #include "probes/catalog.hpp"
+#include "report/diagnosis.hpp"
 #include "reports/html/markup.hpp"
-#include "rules/diagnose.hpp"
 
 namespace gpudiag::reports::html {
 

@@ -8,8 +8,8 @@
 #include "analysis/attribution/accounting.hpp"
 #include "analysis/timeline/timer_audit.hpp"
 #include "analysis/timeline/work_name.hpp"
+#include "report/locate.hpp"
 #include "reports/text/unicode.hpp"
-#include "rules/locations.hpp"
 #include "trace/units.hpp"
 
 namespace gpudiag::reports::html {

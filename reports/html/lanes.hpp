@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "analysis/timeline/timeline.hpp"
-#include "rules/diagnose.hpp"
+#include "report/diagnosis.hpp"
 
 namespace gpudiag::reports::html {
 

@@ -16,11 +16,6 @@ namespace {
 
 constexpr std::string_view kUntraced = "From a separate run without the tracer.";
 
-// With any other rule the loss is inside a kernel or in a timer, and the GPU just looks busy.
-constexpr std::string_view kRulesAboutIdling[] = {
-    "launch-bound",  "repeated-warmup", "input-starvation", "sync-in-loop",
-    "pageable-copy", "small-copies",    "allocation-churn"};
-
 std::string path_of(const ScenarioRun& run, const VariantRun& each) {
   return fmt::format("variants/{}", &each - run.variants.data());
 }
@@ -127,15 +122,15 @@ bool has_stalls(const Report& report) {
 Html trace_charts(const VariantRun& problem) {
   if (!problem.diagnosis) return {};
   const Report& report = problem.diagnosis->report;
-  const auto shows = [&](std::string_view rule) { return is_meant_to_show(problem, rule); };
-  if (shows("clock-throttling")) return clocks_of(problem);
-  if (shows("launch-queue-full")) {
+  const auto shows = [&](Chart chart) { return problem.is_shown_by(chart); };
+  if (shows(Chart::Clocks)) return clocks_of(problem);
+  if (shows(Chart::LaunchQueue)) {
     return iteration_chart(report, "Claimed and true time, and the queue that explains them");
   }
-  if (shows("input-starvation") && has_stalls(report)) {
+  if (shows(Chart::Stalls) && has_stalls(report)) {
     return iteration_chart(report, "Iteration by iteration");
   }
-  if (std::ranges::any_of(kRulesAboutIdling, shows)) {
+  if (shows(Chart::Breakdown) || shows(Chart::Stalls)) {
     return breakdown_chart(report, "What the GPU was doing");
   }
   return {};
@@ -235,7 +230,7 @@ Html cure_charts(const ScenarioRun& run, const VariantRun& problem, const Varian
     if (metric.unit != "ns") bars[metric.unit].push_back(metric_bar(run, cure, metric));
   }
   html += draw_metrics(cure, bars);
-  if (is_meant_to_show(problem, "clock-throttling")) html += clocks_of(cure);
+  if (problem.is_shown_by(Chart::Clocks)) html += clocks_of(cure);
   return html;
 }
 

@@ -3,7 +3,7 @@
 // The parts of a lesson that depend on how the run went. A lesson's own sentences hold on any card.
 
 #include "reports/html/markup.hpp"
-#include "reports/scenario_run.hpp"
+#include "scenarios/scenario_run.hpp"
 
 namespace gpudiag::reports::html {
 

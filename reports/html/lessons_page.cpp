@@ -27,7 +27,7 @@ Html opening_of(const ScenarioRun& run) {
   const probes::Lesson& lesson = run.scenario->lesson;
   Html chart;
   for (const VariantRun* problem : problems_of(run)) {
-    if (problem->diagnosis && is_meant_to_show(*problem, "launch-queue-full")) {
+    if (problem->diagnosis && problem->is_shown_by(Chart::LaunchQueue)) {
       chart += claimed_time_chart(problem->diagnosis->report);
     }
   }
@@ -93,9 +93,9 @@ Html cause_of(const ScenarioRun& run) {
   Html illustration;
   Html diagnoses;
   for (const VariantRun* problem : problems_of(run)) {
-    if (is_meant_to_show(*problem, "strided-access")) illustration = asset("sectors.html");
+    if (problem->is_shown_by(Chart::Sectors)) illustration = asset("sectors.html");
     if (!problem->diagnosis) continue;
-    if (illustration.empty() && is_meant_to_show(*problem, "warmup")) {
+    if (illustration.empty() && problem->is_shown_by(Chart::OneTimeCosts)) {
       illustration = from_report(run, *problem, warmup_waterfall(problem->diagnosis->report));
     }
     diagnoses += diagnosis_of(run, *problem);

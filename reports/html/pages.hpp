@@ -5,7 +5,7 @@
 #include <span>
 
 #include "reports/html/markup.hpp"
-#include "reports/scenario_run.hpp"
+#include "scenarios/scenario_run.hpp"
 
 namespace gpudiag::reports::html {
 

@@ -104,7 +104,7 @@ Html time_charts(const Diagnosis& diagnosis) {
   const Report& report = diagnosis.report;
   Html html = breakdown_chart(report, "What the GPU was doing");
   html += iteration_chart(report, "Iteration by iteration");
-  if (const Finding* throttling = find_finding(report, "clock-throttling")) {
+  if (const Finding* throttling = finding_shown_by(report, Chart::Clocks)) {
     html += clock_chart(diagnosis, throttling->focus.device, "The card under load");
   }
   return html += warmup_waterfall(report);

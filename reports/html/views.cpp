@@ -1,6 +1,5 @@
 #include "reports/html/views.hpp"
 
-#include <array>
 #include <numeric>
 
 #include "analysis/timeline/intervals.hpp"
@@ -20,52 +19,6 @@ constexpr std::size_t kMostWorkInView = 300;
 
 // Finer merging than this would be spent on stretches that nobody was pointed to.
 constexpr std::size_t kMostCells = 4000;
-
-enum class Framing : std::uint8_t { AsFocused, CloseUp, RunUp, FromSetUp };
-
-struct Hint {
-  std::string_view rule;
-  std::string_view text;
-  Framing framing = Framing::AsFocused;
-};
-
-constexpr std::array kHints{
-    Hint{"warmup", "The set-up row shows what the CPU does before the GPU can start.",
-         Framing::FromSetUp},
-    Hint{"unsynced-timer",
-         "The timer stops once the work is queued. Follow the arrows: the GPU does it later."},
-    Hint{"misattributed-wait",
-         "The CPU waits inside one call while the GPU finishes work that was launched earlier."},
-    Hint{
-        "launch-queue-full",
-        "The CPU races ahead and fills the queue, and then has to wait at every iteration. The GPU "
-        "keeps one pace throughout.",
-        Framing::RunUp},
-    Hint{"launch-bound",
-         "The GPU keeps running out of work: kernels end faster than the CPU launches them.",
-         Framing::CloseUp},
-    Hint{"sync-in-loop",
-         "Each time the CPU waits, the queue runs empty and the GPU idles until the next launch.",
-         Framing::CloseUp},
-    Hint{"blocking-launches", "No launch returns until its own kernel has run.", Framing::CloseUp},
-    Hint{"input-starvation", "The GPU idles until the next batch has been prepared and uploaded."},
-    Hint{"host-bound", "The GPU idles while the CPU makes no CUDA call at all."},
-    Hint{"repeated-warmup", "The set-up row fills again and again, and the GPU idles meanwhile."},
-    Hint{"pageable-copy", "The CPU is held up for as long as the copy takes."},
-    Hint{"small-copies", "Every small piece pays for a call and a copy of its own.",
-         Framing::CloseUp},
-    Hint{"allocation-churn", "The GPU idles while the CPU allocates and frees memory."},
-    Hint{"strided-access", "The GPU looks busy: the time is lost inside the kernel."},
-    Hint{"layout-conversion", "Some of these kernels only rearrange data."},
-    Hint{"low-parallelism", "The GPU looks busy, but the long kernel uses a small part of it."},
-    Hint{"clock-throttling", "The GPU stays busy: the same kernels only take a little longer."},
-    Hint{"gpu-bound", "Kernels follow each other with hardly a gap."},
-};
-
-Hint hint_for(std::string_view rule) {
-  const auto found = std::ranges::find(kHints, rule, &Hint::rule);
-  return found == kHints.end() ? Hint{} : *found;
-}
 
 Interval around(Nanos middle, Nanos width) { return {middle - width / 2, middle + width / 2}; }
 
@@ -206,23 +159,24 @@ std::vector<View> views_of(const Diagnosis& diagnosis, std::size_t device) {
   for (std::size_t index = 0; index < findings.size(); ++index) {
     const Finding& finding = findings[index];
     if (finding.focus.device != device) continue;
-    const Hint hint = hint_for(finding.rule);
+    const Presentation shown = presentation_of(diagnosis.report, finding.rule);
     const Interval window =
-        framed(timeline, {finding.focus.start, finding.focus.end}, hint.framing);
+        framed(timeline, {finding.focus.start, finding.focus.end}, shown.framing);
 
     views.push_back(
-        {finding.rule, explained(timeline, window, hint.text), with_margins(window), index});
+        {finding.rule, explained(timeline, window, shown.hint), with_margins(window), index});
   }
   // Without a problem, ordinary iterations say more than the warm-up does.
   const bool has_problem =
       !views.empty() && findings[*views.front().finding].severity != Severity::Info;
   views.insert(has_problem ? views.end() : views.begin(), steady_view(timeline));
 
-  // The moment that the queue fills shows both why a timer reads too little and why it then jumps.
-  const auto full_queue = std::ranges::find(views, "launch-queue-full", &View::name);
-  if (views.front().name == "unsynced-timer" && full_queue != views.end()) {
-    std::rotate(views.begin(), full_queue, full_queue + 1);
-  }
+  const Chart opening = presentation_of(diagnosis.report, views.front().name).opens_with;
+  if (opening == Chart::None) return views;
+  const auto first = std::ranges::find(views, opening, [&](const View& view) {
+    return presentation_of(diagnosis.report, view.name).chart;
+  });
+  if (first != views.end()) std::rotate(views.begin(), first, first + 1);
   return views;
 }
 

@@ -103,10 +103,10 @@ void write_variant_heading(Page& page, const ScenarioRun& run, const VariantRun&
 void write_brief_report(Page& page, const VariantRun& run, const std::vector<Finding>& findings) {
   const Report& report = run.diagnosis->report;
   for (const Finding& finding : findings) write_finding(page, finding, report);
-  if (is_meant_to_show(run, "launch-queue-full") && report.iterations) {
+  if (run.is_shown_by(Chart::LaunchQueue) && report.iterations) {
     write_iteration_chart(page, *report.iterations);
   }
-  if (is_meant_to_show(run, "warmup")) write_warmup(page, report);
+  if (run.is_shown_by(Chart::OneTimeCosts)) write_warmup(page, report);
   if (is_problem(run)) write_throttling(page, report);
   write_health(page, report);
 }
@@ -129,7 +129,8 @@ void write_variant(Page& page, const ScenarioRun& run, const VariantRun& each, b
   for (const std::string& rule : each.not_shown) {
     page.gap();
     page.paragraph(fmt::format("{} was checked, and does not occur on this card.", rule));
-    if (rule == "clock-throttling" && report.main_device < report.devices.size()) {
+    if (presentation_of(report, rule).chart == Chart::Clocks &&
+        report.main_device < report.devices.size()) {
       write_clock_chart(page, report.devices[report.main_device].clocks);
     }
   }

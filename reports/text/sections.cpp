@@ -70,12 +70,9 @@ void write_warmup(Page& page, const Report& report) {
 }
 
 void write_throttling(Page& page, const Report& report) {
-  for (const Finding& finding : report.findings) {
-    if (finding.rule != "clock-throttling") continue;
-    if (finding.focus.device < report.devices.size()) {
-      write_clock_chart(page, report.devices[finding.focus.device].clocks);
-    }
-    return;
+  const Finding* finding = finding_shown_by(report, Chart::Clocks);
+  if (finding != nullptr && finding->focus.device < report.devices.size()) {
+    write_clock_chart(page, report.devices[finding->focus.device].clocks);
   }
 }
 

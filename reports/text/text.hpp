@@ -5,9 +5,9 @@
 #include <span>
 #include <string>
 
-#include "reports/scenario_run.hpp"
+#include "report/diagnosis.hpp"
 #include "reports/text/page.hpp"
-#include "rules/diagnose.hpp"
+#include "scenarios/scenario_run.hpp"
 
 namespace gpudiag::reports {
 

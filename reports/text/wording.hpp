@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "reports/scenario_run.hpp"
 #include "reports/text/page.hpp"
+#include "scenarios/scenario_run.hpp"
 
 namespace gpudiag::reports {
 

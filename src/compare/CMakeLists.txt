@@ -1,1 +1,1 @@
-gpudiag_library(compare PUBLIC gpudiag_rules PRIVATE nlohmann_json::nlohmann_json)
+gpudiag_library(compare PUBLIC gpudiag_report PRIVATE nlohmann_json::nlohmann_json)

@@ -1,5 +1,7 @@
 #include "report/report.hpp"
 
+#include <algorithm>
+
 namespace gpudiag {
 
 std::string_view name_of(Severity severity) {
@@ -20,6 +22,18 @@ std::string_view name_of(Format format) {
     case Format::Jax: return "jax";
   }
   return {};
+}
+
+Presentation presentation_of(const Report& report, std::string_view rule) {
+  const auto text = std::ranges::find(report.rules, rule, &RuleText::id);
+  return text == report.rules.end() ? Presentation() : text->presentation;
+}
+
+const Finding* finding_shown_by(const Report& report, Chart chart) {
+  const auto found = std::ranges::find(report.findings, chart, [&](const Finding& finding) {
+    return presentation_of(report, finding.rule).chart;
+  });
+  return found == report.findings.end() ? nullptr : &*found;
 }
 
 }  // namespace gpudiag

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "report/rule_text.hpp"
 #include "trace/trace.hpp"
 
 namespace gpudiag {
@@ -132,6 +133,13 @@ struct Report {
   Warmup warmup;
   std::vector<Finding> findings;  ///< By severity, then cost.
   std::vector<NotChecked> not_checked;
+  std::vector<RuleText> rules;  ///< All that there are, checked or not. Not in the JSON.
 };
+
+/// The plain one for a rule that the report does not list.
+Presentation presentation_of(const Report& report, std::string_view rule);
+
+/// The first finding that this chart explains, or null.
+const Finding* finding_shown_by(const Report& report, Chart chart);
 
 }  // namespace gpudiag

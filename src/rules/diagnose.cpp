@@ -247,6 +247,7 @@ Diagnosis diagnose(Recording recording, SourceKind kind, std::span<const std::st
   }
 
   report.kind = kind;
+  report.rules = rule_texts();
   report.format = source.traces.empty() ? Format::Gpudiag : source.traces[0].format;
   report.target = source.target;
   const auto busiest = std::ranges::max_element(diagnosis.timelines, {}, &Timeline::busy);

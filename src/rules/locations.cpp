@@ -5,19 +5,6 @@
 
 namespace gpudiag {
 
-std::optional<Location> locate(const Trace& trace, StackId stack, std::size_t depth) {
-  const std::vector<const Frame*> frames = user_frames(trace, stack);
-  if (frames.empty()) return std::nullopt;
-  const Frame& frame = *frames[std::min(depth, frames.size() - 1)];
-  Location location{std::string(trace.strings[frame.file]), frame.line,
-                    std::string(trace.strings[frame.function])};
-  const auto source = std::ranges::find_if(trace.source_lines, [&](const SourceLine& line) {
-    return line.file == frame.file && line.line == frame.line;
-  });
-  if (source != trace.source_lines.end()) location.text = trace.strings[source->text];
-  return location;
-}
-
 void LineVotes::add(const Step& step, Nanos weight) {
   if (step.inferred) {
     add_sampled(step, weight);

@@ -3,12 +3,9 @@
 #include <map>
 
 #include "analysis/timeline/timeline.hpp"
-#include "report/report.hpp"
+#include "report/locate.hpp"
 
 namespace gpudiag {
-
-/// The innermost frame in the user's own code, after skipping `depth` of them.
-std::optional<Location> locate(const Trace& trace, StackId stack, std::size_t depth = 0);
 
 /// Finds the user's line that accounts for the most of something. Only some calls carry a stack,
 /// so this is a poll and not a count.

@@ -1,4 +1,4 @@
-gpudiag_test_suite(counters gpudiag_reports gpudiag_launch)
+gpudiag_test_suite(counters gpudiag_scenarios gpudiag_rules gpudiag_launch)
 
 # The library itself runs over a fake driver and CUPTI, which need the range profiler's headers.
 if(TARGET gpudiag_counters AND EXISTS "${GPUDIAG_CUPTI_INCLUDE_DIR}/cupti_range_profiler.h")

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "reports/scenario_run.hpp"
+#include "rules/diagnose.hpp"
+#include "scenarios/stride_sweep.hpp"
 #include "tests/counters/programs.hpp"
 
 namespace gpudiag::test {
@@ -186,11 +187,11 @@ TEST_CASE("clear counters overrule the weaker evidence, and unclear ones leave i
 TEST_CASE("kernels in ranges that declare a stride make a curve") {
   Program program;
   program.launch("every<8>", kSlow).within("sweep stride=8");
-  CHECK_FALSE(reports::sectors_by_stride(program.recording()));
+  CHECK_FALSE(sectors_by_stride(program.recording()));
   program.counted(loads(32, 128));
   program.launch("every<1>", kFast).within("sweep stride=1").counted(loads(4, 128));
   program.launch("other", kFast).counted(loads(9, 128));
-  const auto series = reports::sectors_by_stride(program.recording());
+  const auto series = sectors_by_stride(program.recording());
   REQUIRE(series);
   CHECK(series->x == std::vector<double>{1, 8});
   CHECK(series->y == std::vector<double>{4, 32});

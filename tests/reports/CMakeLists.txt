@@ -1,1 +1,1 @@
-gpudiag_test_suite(reports gpudiag_reports nlohmann_json::nlohmann_json)
+gpudiag_test_suite(reports gpudiag_reports gpudiag_rules nlohmann_json::nlohmann_json)

@@ -1,5 +1,7 @@
 #include "tests/reports/examples.hpp"
 
+#include "rules/diagnose.hpp"
+
 namespace gpudiag::test {
 namespace {
 
@@ -51,10 +53,10 @@ Iterations jumping_iterations() {
   return iterations;
 }
 
-reports::VariantRun measured(const probes::Variant& variant, Nanos median, Report report) {
+VariantRun measured(const probes::Variant& variant, Nanos median, Report report) {
   probes::ProbeResult result{"NVIDIA H200", true, 1e-7};
   result.samples_ns = {median * 11 / 10, median, median * 9 / 10, median * 5, median / 2};
-  return {&variant, reports::Outcome::Done, "", result, Diagnosis{std::move(report)}};
+  return {&variant, Outcome::Done, "", result, Diagnosis{std::move(report)}};
 }
 
 }  // namespace
@@ -62,6 +64,7 @@ reports::VariantRun measured(const probes::Variant& variant, Nanos median, Repor
 Report unsynced_report() {
   Report report;
   report.target = Target{{"python", "bench.py"}, 0};
+  report.rules = rule_texts();
   report.verdict = "A timer reads 30x too little.";
   report.devices = {busy_device()};
   report.iterations = jumping_iterations();
@@ -93,7 +96,7 @@ Report report_full_of(const std::string& text) {
   return report;
 }
 
-reports::ScenarioRun example_run() {
+ScenarioRun example_run() {
   static const probes::Scenario scenario{
       "example",
       "An example",
@@ -104,7 +107,7 @@ reports::ScenarioRun example_run() {
   cured.findings = {busy_finding()};
   cured.findings[0].title = "The cure keeps the GPU busy";
 
-  reports::ScenarioRun run{&scenario};
+  ScenarioRun run{&scenario};
   run.variants = {measured(scenario.variants[0], 8 * kMillisecond, unsynced_report()),
                   measured(scenario.variants[1], 2 * kMillisecond, cured)};
   run.variants[0].result->metrics = {{"cpu-time", "CPU time", 3e9, "ns"}};

@@ -16,7 +16,7 @@ Report unsynced_report();
 Report report_full_of(const std::string& text);
 
 /// A concluded run: the problem "slow" (8 ms, with unsynced_report()) and the cure "fast" (2 ms).
-reports::ScenarioRun example_run();
+ScenarioRun example_run();
 
 /// All that one of a Renderer's functions writes.
 template <class Subject>

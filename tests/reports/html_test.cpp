@@ -12,14 +12,13 @@
 
 using namespace gpudiag;
 using namespace gpudiag::reports::html;
-using reports::Outcome;
 using test::contains;
 
 namespace {
 
-std::string lesson_after(void (*change)(reports::ScenarioRun&)) {
-  reports::ScenarioRun run = test::example_run();
-  for (reports::VariantRun& each : run.variants) each.improvement.reset();
+std::string lesson_after(void (*change)(ScenarioRun&)) {
+  ScenarioRun run = test::example_run();
+  for (VariantRun& each : run.variants) each.improvement.reset();
   change(run);
   conclude(run);
   return lessons_page({&run, 1}).body.str();

@@ -20,7 +20,7 @@ Json json_of(const Report& report) {
   return Json::parse(rendered(renderer().render_diagnosis, {report}));
 }
 
-Json json_of(const reports::ScenarioRun& run) {
+Json json_of(const ScenarioRun& run) {
   return Json::parse(rendered(renderer().render_scenarios, {&run, 1}));
 }
 
@@ -96,7 +96,7 @@ TEST_CASE("a figure that is no number becomes null") {
 }
 
 TEST_CASE("a scenario run has each variant's time, spread, improvement and report") {
-  reports::ScenarioRun run = example_run();
+  ScenarioRun run = example_run();
   run.recorded = true;
   run.parameters = {{"size", 64}};
   check_includes(json_of(run), R"({"schema_version": 1, "scenarios": [{
@@ -113,8 +113,8 @@ TEST_CASE("a scenario run has each variant's time, spread, improvement and repor
 }
 
 TEST_CASE("a variant that did not finish is not correct, and says why") {
-  reports::ScenarioRun run = example_run();
-  run.variants[0] = {run.variants[0].variant, reports::Outcome::TimedOut, "stopped"};
+  ScenarioRun run = example_run();
+  run.variants[0] = {run.variants[0].variant, Outcome::TimedOut, "stopped"};
   check_includes(json_of(run)["scenarios"][0]["variants"][0], R"({
     "outcome": "timed-out", "message": "stopped", "correct": false, "median_ns": null,
     "report": null})");

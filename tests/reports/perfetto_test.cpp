@@ -92,7 +92,7 @@ TEST_CASE("Perfetto gets valid JSON whatever a kernel is called") {
 }
 
 TEST_CASE("Perfetto gets each variant as processes of its own, named as a recording") {
-  reports::ScenarioRun run = test::example_run();
+  ScenarioRun run = test::example_run();
   for (auto& each : run.variants) each.diagnosis = test::diagnosis_of(test::launch_loop(3));
   const json trace = json::parse(test::rendered(perfetto().render_scenarios, {&run, 1}));
   const auto processes = events_with(trace, "name", "process_name");

@@ -1,4 +1,4 @@
-#include "reports/scenario_run.hpp"
+#include "scenarios/scenario_run.hpp"
 
 #include <doctest/doctest.h>
 
@@ -7,18 +7,15 @@
 namespace gpudiag::test {
 namespace {
 
-using reports::Outcome;
-using reports::ScenarioRun;
-
 /// The example with only what was measured, ready to be changed and concluded.
 ScenarioRun unconcluded_run() {
   ScenarioRun run = example_run();
-  for (reports::VariantRun& each : run.variants) each.improvement.reset();
+  for (VariantRun& each : run.variants) each.improvement.reset();
   return run;
 }
 
 TEST_CASE("a variant's time is the median, and an outlier does not widen its spread") {
-  const reports::Timing timing = *example_run().variants[0].timing;
+  const Timing timing = *example_run().variants[0].timing;
   CHECK(timing.median_ns == 8 * kMillisecond);
   CHECK(timing.min_ns == 4 * kMillisecond);
   CHECK(timing.max_ns == 40 * kMillisecond);
@@ -35,7 +32,7 @@ TEST_CASE("the median of an even count lies between the middle samples") {
 TEST_CASE("a cure's measured saving stands beside the problem's first prediction") {
   const ScenarioRun run = example_run();
   CHECK_FALSE(run.variants[0].improvement);
-  const reports::Improvement improvement = *run.variants[1].improvement;
+  const Improvement improvement = *run.variants[1].improvement;
   CHECK(improvement.speedup == doctest::Approx(4));
   CHECK(improvement.measured_saving == doctest::Approx(0.75));
   CHECK(*improvement.predicted_saving == doctest::Approx(0.7));

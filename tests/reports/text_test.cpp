@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "reports/text/unicode.hpp"
+#include "rules/diagnose.hpp"
 #include "tests/reports/examples.hpp"
 
 namespace gpudiag::test {

@@ -136,13 +136,16 @@ Findings check(const Context& context) {
 
 Rule allocation_churn() {
   return {
-      .text = {"allocation-churn", "Memory is allocated and freed in every iteration",
+      .text = {"allocation-churn",
+               "Memory is allocated and freed in every iteration",
                "cudaMalloc and cudaFree go to the driver and can take a millisecond, and cudaFree "
                "also waits for all queued work. Frameworks keep a pool to avoid both, which "
                "torch.cuda.empty_cache() throws away.\n\n"
                "The finding separates a free's wait from its own cost. A pool that is still "
                "growing allocates but does not free, and is not reported.\n\n"
-               "Allocate once and reuse, or use a pool such as cudaMallocAsync's."},
+               "Allocate once and reuse, or use a pool such as cudaMallocAsync's.",
+               {.hint = "The GPU idles while the CPU allocates and frees memory.",
+                .chart = Chart::Breakdown}},
       .check = check};
 }
 

@@ -44,13 +44,16 @@ Findings check(const Context& context) {
 
 Rule blocking_launches() {
   return {
-      .text = {"blocking-launches", "Every launch waits for its own kernel",
+      .text = {"blocking-launches",
+               "Every launch waits for its own kernel",
                "With CUDA_LAUNCH_BLOCKING=1, a launch returns only when its kernel has finished. "
                "That puts errors on the right line, and it also stops the host and the GPU from "
                "ever working at the same time. The switch is often left on after debugging.\n\n"
                "The rule goes by timing: nearly every kernel, long ones included, ran inside its "
                "own launch call.\n\n"
-               "Unset the variable when you measure or train."},
+               "Unset the variable when you measure or train.",
+               {.hint = "No launch returns until its own kernel has run.",
+                .framing = Framing::CloseUp}},
       .check = check};
 }
 

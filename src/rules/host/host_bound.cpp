@@ -64,14 +64,16 @@ Findings check(const Context& context) {
 Rule host_bound() {
   return {
       .text =
-          {"host-bound", "The GPU waits for host code that makes no CUDA call",
+          {"host-bound",
+           "The GPU waits for host code that makes no CUDA call",
            "Work on the CPU between launches, such as metrics, logging or NumPy code, is free "
            "only while the GPU has something queued. When it takes longer, the GPU idles.\n\n"
            "This rule is the last resort: it takes the long, recurring gaps that no loader, "
            "synchronization, allocation, compilation or collective explains. For Python it points "
            "at the line where the host was seen in them, and otherwise at the first line that "
            "uses the GPU afterwards.\n\n"
-           "Make that work cheaper, or move it out of the loop."},
+           "Make that work cheaper, or move it out of the loop.",
+           {.hint = "The GPU idles while the CPU makes no CUDA call at all."}},
       .check = check,
       .inflated_by_profilers = true};
 }

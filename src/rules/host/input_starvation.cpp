@@ -106,14 +106,17 @@ Findings check(const Context& context) {
 
 Rule input_starvation() {
   return {
-      .text = {"input-starvation", "The GPU waits for data to be loaded",
+      .text = {"input-starvation",
+               "The GPU waits for data to be loaded",
                "If batches are prepared on the thread that launches, or by workers that are too "
                "slow, the GPU finishes a step and has nothing to do. It shows as a long gap that "
                "ends in an upload, or that lies inside a loader's range.\n\n"
                "The finding says whether the host was computing or blocked, where the trace knows. "
                "A stall every Nth step is the mark of N workers that cannot keep up; the finding "
                "then says how much faster they must be. The workers' start-up is not counted.\n\n"
-               "Load in workers, into pinned memory, and do no more for a sample than it needs."},
+               "Load in workers, into pinned memory, and do no more for a sample than it needs.",
+               {.hint = "The GPU idles until the next batch has been prepared and uploaded.",
+                .chart = Chart::Stalls}},
       .check = check};
 }
 

@@ -114,7 +114,8 @@ Findings check(const Context& context) {
 Rule launch_bound() {
   return {
       .text =
-          {"launch-bound", "Kernels are so short that launching them is the bottleneck",
+          {"launch-bound",
+           "Kernels are so short that launching them is the bottleneck",
            "A launch costs the host a few microseconds, and a Python framework adds several "
            "more. When kernels take less than that, the GPU finishes each one and waits for "
            "the next. A loop over samples or over small tensors can be far slower than on a "
@@ -123,7 +124,11 @@ Rule launch_bound() {
            "of a launch and the repeated sequence. Its saving is that of replaying the same "
            "kernels as a graph.\n\n"
            "Launch less: use larger batches, fuse kernels, replay a CUDA graph, or replace a "
-           "sequential loop with a parallel algorithm."},
+           "sequential loop with a parallel algorithm.",
+           {.hint =
+                "The GPU keeps running out of work: kernels end faster than the CPU launches them.",
+            .framing = Framing::CloseUp,
+            .chart = Chart::Breakdown}},
       .check = check,
       .inflated_by_profilers = true};
 }

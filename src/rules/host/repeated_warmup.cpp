@@ -109,13 +109,16 @@ Findings check(const Context& context) {
 
 Rule repeated_warmup() {
   return {
-      .text = {"repeated-warmup", "Autotuning, compilation or planning happens again and again",
+      .text = {"repeated-warmup",
+               "Autotuning, compilation or planning happens again and again",
                "cuDNN's benchmark mode, JIT compilers and FFT planners do their expensive work "
                "once per input shape. If the shape changes every step, as with unpadded sequences "
                "or images, they do it every step.\n\n"
                "The rule counts such costs in the steady iterations only, and stays quiet if they "
                "have died down by the end of the loop.\n\n"
-               "Pad or bucket inputs to a few shapes, and keep plans and compiled functions."},
+               "Pad or bucket inputs to a few shapes, and keep plans and compiled functions.",
+               {.hint = "The set-up row fills again and again, and the GPU idles meanwhile.",
+                .chart = Chart::Breakdown}},
       .check = check,
       .steady_only = true};
 }

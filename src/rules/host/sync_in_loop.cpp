@@ -85,7 +85,8 @@ Findings check(const Context& context) {
 
 Rule sync_in_loop() {
   return {
-      .text = {"sync-in-loop", "Repeated synchronizations drain the queue and idle the GPU",
+      .text = {"sync-in-loop",
+               "Repeated synchronizations drain the queue and idle the GPU",
                "The GPU stays busy only while the host is ahead of it. Each synchronization takes "
                "that lead away, and the GPU idles until the host has launched more. Most are "
                "hidden: .item(), printing a tensor, an `if` on one, nonzero, a boolean mask, a "
@@ -93,7 +94,11 @@ Rule sync_in_loop() {
                "The saving comes from replaying the loop without those waits. Synchronizations "
                "that a timer needs are left alone, and one per step that costs little is not "
                "reported.\n\n"
-               "Keep values on the GPU, and read them back rarely or after the loop."},
+               "Keep values on the GPU, and read them back rarely or after the loop.",
+               {.hint = "Each time the CPU waits, the queue runs empty and the GPU idles until the "
+                        "next launch.",
+                .framing = Framing::CloseUp,
+                .chart = Chart::Breakdown}},
       .check = check,
       .inflated_by_profilers = true};
 }

@@ -47,13 +47,18 @@ Findings check(const Context& context) {
 
 Rule launch_queue_full() {
   return {
-      .text = {"launch-queue-full", "Launches block because the GPU's queue is full",
+      .text = {"launch-queue-full",
+               "Launches block because the GPU's queue is full",
                "The queue between the host and the GPU holds about a thousand launches. A loop "
                "that never synchronizes runs ahead until the queue is full, and from then on each "
                "launch waits for a kernel to finish. A host timer sees the loop become many times "
                "slower at some iteration, although the GPU has run at one speed throughout.\n\n"
                "The finding gives that iteration and the queue's depth. A full queue is healthy: "
-               "it means that the GPU never runs out of work."},
+               "it means that the GPU never runs out of work.",
+               {.hint = "The CPU races ahead and fills the queue, and then has to wait at every "
+                        "iteration. The GPU keeps one pace throughout.",
+                .framing = Framing::RunUp,
+                .chart = Chart::LaunchQueue}},
       .check = check,
       .steady_only = true};
 }

@@ -120,14 +120,17 @@ Findings check(const Context& context) {
 Rule misattributed_wait() {
   return {
       .text =
-          {"misattributed-wait", "A blocking call is blamed for the work queued before it",
+          {"misattributed-wait",
+           "A blocking call is blamed for the work queued before it",
            "Calls such as .cpu(), .item() and cudaMemcpy cannot return until the GPU has "
            "finished everything queued before them. A timer or a host profiler then shows a "
            "slow copy after a model that seems to cost nothing.\n\n"
            "The finding splits the call's time into waiting and its own cost. It is an error "
            "when one of the program's timers is charged for work launched before it began, and "
            "otherwise information.\n\n"
-           "Synchronize before starting the timer, and optimise the kernels rather than the copy."},
+           "Synchronize before starting the timer, and optimise the kernels rather than the copy.",
+           {.hint = "The CPU waits inside one call while the GPU finishes work that was launched "
+                    "earlier."}},
       .check = check,
       .steady_only = true};
 }

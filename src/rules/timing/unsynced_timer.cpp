@@ -145,7 +145,8 @@ Findings check(const Context& context) {
 Rule unsynced_timer() {
   return {
       .text =
-          {"unsynced-timer", "A host timer stops while the GPU is still working",
+          {"unsynced-timer",
+           "A host timer stops while the GPU is still working",
            "A kernel launch only puts work in a queue. A clock read right after it measures the "
            "launch, not the work, so the code seems many times faster than it is, until "
            "something later has to wait and seems slow instead.\n\n"
@@ -154,7 +155,12 @@ Rule unsynced_timer() {
            "reports what the timer claimed and what it would read if synchronized at both ends. "
            "Errors under 10% are not reported. Without source to confirm the pair, the finding "
            "is only information.\n\n"
-           "Synchronize before both reads, or time with CUDA events."},
+           "Synchronize before both reads, or time with CUDA events.",
+           {.hint = "The timer stops once the work is queued. Follow the arrows: the GPU does it "
+                    "later.",
+            // The moment that the queue fills shows both why a timer reads too little and why it
+            // then jumps.
+            .opens_with = Chart::LaunchQueue}},
       .check = check,
       .needs = Needs::ClockReads,
       .steady_only = true};

@@ -131,7 +131,8 @@ Findings check(const Context& context) {
 
 Rule warmup() {
   return {
-      .text = {"warmup", "The first iterations pay costs that later ones do not",
+      .text = {"warmup",
+               "The first iterations pay costs that later ones do not",
                "Almost everything in CUDA is set up on first use: the context, each module and "
                "kernel, each library's handles and plans, the allocator's pool. Frameworks add "
                "compilation and autotuning. The first iteration can therefore take hundreds of "
@@ -140,7 +141,10 @@ Rule warmup() {
                "iterations to discard. It is a warning only when one timer covers both the warm-up "
                "and steady work and the warm-up is at least a tenth of what it reads, or when the "
                "program's only measurement is mostly warm-up.\n\n"
-               "Run the work untimed until it is warm, synchronize, and then start the timer."},
+               "Run the work untimed until it is warm, synchronize, and then start the timer.",
+               {.hint = "The set-up row shows what the CPU does before the GPU can start.",
+                .framing = Framing::FromSetUp,
+                .chart = Chart::OneTimeCosts}},
       .check = check,
       .steady_only = true};
 }

@@ -93,13 +93,16 @@ std::optional<std::string> blind_spot(const Context& context) {
 
 Rule pageable_copy() {
   return {
-      .text = {"pageable-copy", "Large transfers use pageable instead of pinned memory",
+      .text = {"pageable-copy",
+               "Large transfers use pageable instead of pinned memory",
                "A GPU can only copy directly from host memory that is pinned. For ordinary, "
                "pageable memory the driver stages the data through its own buffer, which is "
                "several times slower and blocks the host, even for an \"asynchronous\" copy.\n\n"
                "The finding gives the bandwidth achieved against that of the card's link. Copies "
                "up to 64 KiB and one-off copies, such as loading weights, are left out.\n\n"
-               "Allocate host buffers as pinned memory once, and copy asynchronously."},
+               "Allocate host buffers as pinned memory once, and copy asynchronously.",
+               {.hint = "The CPU is held up for as long as the copy takes.",
+                .chart = Chart::Breakdown}},
       .check = check,
       .needs = Needs::Work,
       .blind_spot = blind_spot};

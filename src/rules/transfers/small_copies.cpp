@@ -60,13 +60,17 @@ Findings check(const Context& context) {
 
 Rule small_copies() {
   return {
-      .text = {"small-copies", "Many small transfers cost more in calls than in bytes",
+      .text = {"small-copies",
+               "Many small transfers cost more in calls than in bytes",
                "Every transfer between the host and the GPU costs several microseconds before its "
                "first byte moves. Up to some tens of kilobytes, that is all it costs, so copying a "
                "table row by row is hundreds of times slower than copying it whole.\n\n"
                "The rule looks for runs of such copies with no kernel between them, and predicts "
                "the saving of making each run one copy.\n\n"
-               "Gather the pieces on one side and copy once."},
+               "Gather the pieces on one side and copy once.",
+               {.hint = "Every small piece pays for a call and a copy of its own.",
+                .framing = Framing::CloseUp,
+                .chart = Chart::Breakdown}},
       .check = check,
       .inflated_by_profilers = true};
 }

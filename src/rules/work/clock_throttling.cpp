@@ -136,7 +136,8 @@ Findings check(const Context& context) {
 Rule clock_throttling() {
   return {
       .text =
-          {"clock-throttling", "The card lowers its clock under sustained load",
+          {"clock-throttling",
+           "The card lowers its clock under sustained load",
            "A card runs at its boost clock only while it stays under its limits for power and "
            "temperature. Dense tensor-core work can reach the power limit within a fraction of "
            "a second, after which the same kernel takes longer.\n\n"
@@ -144,7 +145,9 @@ Rule clock_throttling() {
            "counts only samples under load. It is a warning if the heaviest kernel loses a tenth "
            "and either a benchmark of that kernel slows down as much or the cause is not the power "
            "limit.\n\n"
-           "Benchmark for as long as the real job runs. For heat, check the cooling."},
+           "Benchmark for as long as the real job runs. For heat, check the cooling.",
+           {.hint = "The GPU stays busy: the same kernels only take a little longer.",
+            .chart = Chart::Clocks}},
       .check = check,
       .needs = Needs::ClockSamples,
       .steady_only = true};

@@ -88,12 +88,14 @@ Findings check(const Context& context) {
 
 Rule gpu_bound() {
   return {
-      .text = {"gpu-bound", "The GPU is busy throughout",
+      .text = {"gpu-bound",
+               "The GPU is busy throughout",
                "This is the healthy state: the host is not in the way, and the time is that of the "
                "kernels. The finding names the ones that matter. It also notes, from their names, "
                "kernels in double precision and matrix products that use no tensor cores.\n\n"
                "To go faster, do less work on the GPU: choose a better algorithm or a lower "
-               "precision, or fuse kernels."},
+               "precision, or fuse kernels.",
+               {.hint = "Kernels follow each other with hardly a gap."}},
       .check = check,
       .needs = Needs::Work,
       .steady_only = true};

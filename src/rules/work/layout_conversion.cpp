@@ -52,12 +52,14 @@ Findings check(const Context& context) {
 Rule layout_conversion() {
   return {
       .text =
-          {"layout-conversion", "Kernels that only transpose tensors take a real share of the time",
+          {"layout-conversion",
+           "Kernels that only transpose tensors take a real share of the time",
            "Tensor-core convolutions work on channels-last (NHWC) data. Given channels-first "
            "(NCHW) tensors, cuDNN transposes them before each convolution and back after it.\n\n"
            "The rule adds up the kernels that are named for these conversions, and predicts the "
            "saving of leaving them out.\n\n"
-           "Keep the model and its data in channels-last layout."},
+           "Keep the model and its data in channels-last layout.",
+           {.hint = "Some of these kernels only rearrange data."}},
       .check = check,
       .needs = Needs::Work};
 }

@@ -92,13 +92,15 @@ std::optional<std::string> blind_spot(const Context& context) {
 Rule low_parallelism() {
   return {
       .text =
-          {"low-parallelism", "A long kernel runs alone on a small part of the card",
+          {"low-parallelism",
+           "A long kernel runs alone on a small part of the card",
            "A GPU gets its speed from tens of thousands of threads. A kernel with a few blocks "
            "leaves most SMs idle, and a loop moved into a single thread runs far slower than "
            "on a CPU.\n\n"
            "The rule reports kernels of 200 us or more that can occupy at most a quarter of "
            "the card and have nothing running beside them. Communication kernels are left out.\n\n"
-           "Batch independent problems, or use a parallel algorithm."},
+           "Batch independent problems, or use a parallel algorithm.",
+           {.hint = "The GPU looks busy, but the long kernel uses a small part of it."}},
       .check = check,
       .needs = Needs::Work,
       .blind_spot = blind_spot};

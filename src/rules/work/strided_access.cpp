@@ -331,7 +331,8 @@ std::optional<std::string> blind_spot(const Context& context) {
 Rule strided_access() {
   return {
       .text =
-          {"strided-access", "A kernel reads or writes memory with a stride",
+          {"strided-access",
+           "A kernel reads or writes memory with a stride",
            "A GPU is fast when neighbouring threads touch neighbouring addresses. A sliced or "
            "permuted tensor is only a view of the old layout, so a kernel that walks it fetches "
            "a 32-byte sector for each 4-byte value, and the same arithmetic runs several times "
@@ -342,7 +343,9 @@ Rule strided_access() {
            "range against the card's copy bandwidth; the kernel's name alone, which gives only "
            "information. Broadcasts, vectorised loads and dense channels-last tensors are not "
            "strided.\n\n"
-           "Make the data contiguous once, if it is used often enough to repay the copy."},
+           "Make the data contiguous once, if it is used often enough to repay the copy.",
+           {.hint = "The GPU looks busy: the time is lost inside the kernel.",
+            .chart = Chart::Sectors}},
       .check = check,
       .needs = Needs::Work,
       .blind_spot = blind_spot};

@@ -2,6 +2,7 @@
 
 // What running a scenario showed. Renderers only format it.
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,9 +10,9 @@
 #include <vector>
 
 #include "probes/catalog.hpp"
-#include "rules/diagnose.hpp"
+#include "report/diagnosis.hpp"
 
-namespace gpudiag::reports {
+namespace gpudiag {
 
 enum class Outcome : std::uint8_t { Done, Wrong, Crashed, TimedOut, Skipped };
 
@@ -51,6 +52,9 @@ struct VariantRun {
   std::optional<Timing> timing;
   std::optional<Improvement> improvement;
   std::vector<std::string> not_shown;  ///< Rules that it is meant to show, checked and silent.
+  std::vector<Chart> charts;           ///< Of all the rules that it is meant to show.
+
+  bool is_shown_by(Chart chart) const { return std::ranges::count(charts, chart) > 0; }
 };
 
 using ParameterValues = std::map<std::string, std::int64_t>;
@@ -66,11 +70,7 @@ struct ScenarioRun {
   std::string verdict;
 };
 
-/// Sectors per load request of the kernels launched in ranges that declare "stride=N". Nothing if
-/// none of them has counters.
-std::optional<probes::Series> sectors_by_stride(const Recording& recording);
-
 /// Works out the timings, the improvements and the verdict from what the variants measured.
 void conclude(ScenarioRun& run);
 
-}  // namespace gpudiag::reports
+}  // namespace gpudiag

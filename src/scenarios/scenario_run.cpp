@@ -1,4 +1,4 @@
-#include "reports/scenario_run.hpp"
+#include "scenarios/scenario_run.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -6,12 +6,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/attribution/enclosing_ranges.hpp"
-#include "knowledge/ranges.hpp"
-#include "rules/work/strided_access_counters.hpp"
+#include "rules/diagnose.hpp"
 #include "trace/units.hpp"
 
-namespace gpudiag::reports {
+namespace gpudiag {
 namespace {
 
 // Two runs of the same work differ by a few percent, so a smaller gain is not called a speed-up.
@@ -47,6 +45,14 @@ std::vector<std::string> rules_not_shown(const probes::Variant& variant, const R
     }
   }
   return rules;
+}
+
+std::vector<Chart> charts_of(const probes::Variant& variant) {
+  std::vector<Chart> charts;
+  for (const RuleText& rule : rule_texts()) {
+    if (std::ranges::count(variant.shows, rule.id) > 0) charts.push_back(rule.presentation.chart);
+  }
+  return charts;
 }
 
 const VariantRun* problem_of(const ScenarioRun& run, const VariantRun& cure) {
@@ -132,37 +138,9 @@ std::string_view name_of(probes::Role role) {
   return role == probes::Role::Problem ? "problem" : "cure";
 }
 
-std::optional<probes::Series> sectors_by_stride(const Recording& recording) {
-  std::map<double, double> points;
-  for (const Trace& trace : recording.traces) {
-    const checks::CountedLaunches counted(trace);
-    const auto stride_of = [&](const Range& range) {
-      return declared_number(trace.strings[range.name], "stride");
-    };
-    for (const Timeline& timeline : build_timelines(trace)) {
-      const std::vector<const Range*> ranges =
-          enclosing_ranges(timeline, {0, static_cast<Index>(timeline.steps.size())},
-                           [&](const Range& range) { return stride_of(range).has_value(); });
-      for (const Work& work : timeline.work) {
-        const Range* range = work.step != kNoIndex ? ranges[work.step] : nullptr;
-        const KernelCounters* counters = range != nullptr ? counted.find(work) : nullptr;
-        if (counters == nullptr || counters->load_requests == 0) continue;
-        const checks::Traffic loads = checks::loads_of(*counters);
-        points[*stride_of(*range)] = loads.sectors / loads.requests;
-      }
-    }
-  }
-  if (points.empty()) return std::nullopt;
-  probes::Series series{"sectors-per-request", "sectors per load request", "stride"};
-  for (const auto& [stride, sectors] : points) {
-    series.x.push_back(stride);
-    series.y.push_back(sectors);
-  }
-  return series;
-}
-
 void conclude(ScenarioRun& run) {
   for (VariantRun& each : run.variants) {
+    each.charts = charts_of(*each.variant);
     if (each.result) {
       each.timing = timing_of(each.result->samples_ns);
       if (run.device_name.empty()) run.device_name = each.result->device_name;
@@ -178,4 +156,4 @@ void conclude(ScenarioRun& run) {
   run.verdict = verdict_of(run);
 }
 
-}  // namespace gpudiag::reports
+}  // namespace gpudiag

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "report/report.hpp"
+
+namespace gpudiag {
+
+/// The innermost frame in the user's own code, after skipping `depth` of them.
+std::optional<Location> locate(const Trace& trace, StackId stack, std::size_t depth = 0);
+
+}  // namespace gpudiag

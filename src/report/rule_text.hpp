@@ -1,0 +1,44 @@
+#pragma once
+
+// What a rule says of itself, so that renderers can show it without knowing which rule it is.
+
+#include <cstdint>
+#include <string_view>
+
+namespace gpudiag {
+
+/// The picture that explains a rule's findings best.
+enum class Chart : std::uint8_t {
+  None,
+  Breakdown,     ///< The steady state, as work and as idle time by cause.
+  Stalls,        ///< Iteration by iteration if some stand out, and else the breakdown.
+  LaunchQueue,   ///< Claimed and true time above the queue's depth; marks the evidence `iteration`.
+  OneTimeCosts,  ///< The parts of the warm-up.
+  Clocks,        ///< The card's clock and power over the run.
+  Sectors,       ///< A drawing of how threads' addresses fall into memory sectors.
+};
+
+/// How the timeline's view is cut from a finding's focus.
+enum class Framing : std::uint8_t {
+  AsFocused,
+  CloseUp,    ///< A part in which single launches can be seen.
+  RunUp,      ///< Back to where the work in view was launched.
+  FromSetUp,  ///< Back to the first one-time cost.
+};
+
+struct Presentation {
+  std::string_view hint;  ///< What to look for on the timeline.
+  Framing framing = Framing::AsFocused;
+  Chart chart = Chart::None;
+  /// If another finding has this chart, the timeline opens on its view, which explains both.
+  Chart opens_with = Chart::None;
+};
+
+struct RuleText {
+  std::string_view id;
+  std::string_view summary;      ///< One line.
+  std::string_view explanation;  ///< Paragraphs that are not wrapped, separated by a blank line.
+  Presentation presentation;
+};
+
+}  // namespace gpudiag
