@@ -2,7 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/(main|command_line|huge_pages)\\.cpp$")
 gpudiag_library(cli SOURCES ${sources}
-  PUBLIC gpudiag_reports gpudiag_rules gpudiag_launch gpudiag_import)
+  PUBLIC gpudiag_reports gpudiag_rules gpudiag_launch gpudiag_import gpudiag_system)
 
 add_executable(gpudiag main.cpp command_line.cpp)
 if(NOT GPUDIAG_SANITIZE) # The sanitizer has its own operator new.

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <string>
 
-#include "cli/files.hpp"
 #include "reports/text/unicode.hpp"
+#include "system/files.hpp"
 #include "trace/error.hpp"
 
 namespace gpudiag::cli {

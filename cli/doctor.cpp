@@ -8,10 +8,10 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/outputs.hpp"
-#include "cli/signals.hpp"
 #include "launch/card_status.hpp"
 #include "launch/self_test.hpp"
 #include "reports/checkup.hpp"
+#include "system/signals.hpp"
 #include "trace/error.hpp"
 #include "trace/units.hpp"
 

@@ -3,14 +3,14 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/signals.hpp"
+#include "system/signals.hpp"
 #include "trace/error.hpp"
 
 int main(int argc, char** argv) {
   using namespace gpudiag::cli;
   try {
     return run_command_line({argv + 1, argv + argc});
-  } catch (const Interrupted& interrupted) {
+  } catch (const gpudiag::Interrupted& interrupted) {
     print_note("interrupted");
     return kExitSignalBase + interrupted.signal;
   } catch (const gpudiag::NoGpuError& error) {

@@ -7,8 +7,8 @@
 #include <algorithm>
 
 #include "cli/console.hpp"
-#include "cli/files.hpp"
 #include "cli/names.hpp"
+#include "system/files.hpp"
 
 namespace gpudiag::cli {
 namespace fs = std::filesystem;

@@ -4,14 +4,14 @@
 
 #include <cstring>
 
-#include "cli/files.hpp"
-#include "cli/signals.hpp"
 #include "knowledge/kernels.hpp"
 #include "launch/counter_pass.hpp"
 #include "launch/launch.hpp"
 #include "launch/machine.hpp"
-#include "launch/temporary_folder.hpp"
 #include "scenarios/stride_sweep.hpp"
+#include "system/files.hpp"
+#include "system/signals.hpp"
+#include "system/temporary_folder.hpp"
 #include "trace/error.hpp"
 #include "trace/units.hpp"
 

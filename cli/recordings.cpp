@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "cli/files.hpp"
+#include "system/files.hpp"
 #include "trace/error.hpp"
 #include "trace/trace_file.hpp"
 

@@ -5,16 +5,16 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/files.hpp"
 #include "cli/gate.hpp"
 #include "cli/outputs.hpp"
 #include "cli/probe_runner.hpp"
 #include "cli/recordings.hpp"
 #include "cli/run_plan.hpp"
-#include "cli/signals.hpp"
 #include "launch/machine.hpp"
 #include "reports/text/text.hpp"
 #include "rules/diagnose.hpp"
+#include "system/files.hpp"
+#include "system/signals.hpp"
 #include "trace/error.hpp"
 
 namespace gpudiag::cli {

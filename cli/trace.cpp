@@ -4,7 +4,6 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/files.hpp"
 #include "cli/gate.hpp"
 #include "cli/outputs.hpp"
 #include "cli/trace_store.hpp"
@@ -15,6 +14,7 @@
 #include "launch/process.hpp"
 #include "reports/text/text.hpp"
 #include "rules/diagnose.hpp"
+#include "system/files.hpp"
 #include "trace/error.hpp"
 #include "trace/trace_file.hpp"
 

@@ -9,7 +9,7 @@
 #include <cstdlib>
 
 #include "cli/console.hpp"
-#include "cli/files.hpp"
+#include "system/files.hpp"
 #include "trace/capture_protocol.hpp"
 #include "trace/error.hpp"
 

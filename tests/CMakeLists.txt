@@ -1,6 +1,6 @@
 gpudiag_headers(tests)
 add_library(gpudiag_test_main STATIC support/main.cpp)
-target_link_libraries(gpudiag_test_main PUBLIC doctest::doctest fmt::fmt gpudiag_tests_headers)
+target_link_libraries(gpudiag_test_main PUBLIC doctest::doctest gpudiag_system gpudiag_tests_headers)
 target_compile_definitions(gpudiag_test_main PUBLIC
   DOCTEST_CONFIG_SUPER_FAST_ASSERTS
   GPUDIAG_SOURCE_DIR="${PROJECT_SOURCE_DIR}"

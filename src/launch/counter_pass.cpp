@@ -11,7 +11,8 @@
 
 #include "launch/counter_protocol.hpp"
 #include "launch/machine.hpp"
-#include "launch/temporary_folder.hpp"
+#include "system/files.hpp"
+#include "system/temporary_folder.hpp"
 #include "trace/units.hpp"
 
 namespace gpudiag {
@@ -259,9 +260,9 @@ ProcessResult run_counter_pass(ProcessOptions process, const fs::path& library,
   // Its timings are distorted, and must not be taken for those of the first run.
   if (!process.log_file) process.log_file = "/dev/null";
   ProcessResult ended = run_process(process);
-  std::ostringstream replies;
-  replies << std::ifstream(folder.path() / counter_protocol::kRepliesFile).rdbuf();
-  add_counters(recording, requests, replies.str(), ended);
+  const std::optional<std::string> replies =
+      read_file(folder.path() / counter_protocol::kRepliesFile);
+  add_counters(recording, requests, replies.value_or(""), ended);
   return ended;
 }
 

@@ -12,7 +12,7 @@
 
 #include "launch/loaded_library.hpp"
 #include "launch/machine.hpp"
-#include "launch/temporary_folder.hpp"
+#include "system/temporary_folder.hpp"
 #include "trace/error.hpp"
 #include "trace/units.hpp"
 

@@ -1,8 +1,9 @@
 #include "launch/source_files.hpp"
 
-#include <fstream>
 #include <set>
 #include <sstream>
+
+#include "system/files.hpp"
 
 namespace gpudiag {
 namespace {
@@ -19,21 +20,11 @@ std::string_view trimmed(std::string_view line) {
 
 }  // namespace
 
-std::optional<std::string> read_file(const std::filesystem::path& path) {
-  std::error_code error;
-  if (std::filesystem::file_size(path, error) > kLargestFile) return std::nullopt;
-  const std::ifstream file(path, std::ios::binary);
-  if (!file) return std::nullopt;
-  std::ostringstream text;
-  text << file.rdbuf();
-  return text.str();
-}
-
 const std::string* SourceFiles::text(std::string_view path) {
   const auto [entry, added] = files_.try_emplace(std::string(path));
   std::optional<std::string>& content = entry->second;
   if (added && loader_) content = loader_(entry->first);
-  if (added && !content) content = read_file(path);
+  if (added && !content) content = read_file(path, kLargestFile);
   return content ? &*content : nullptr;
 }
 

@@ -22,7 +22,4 @@ class SourceFiles {
 /// Keeps the text of each line that one of the user's frames names.
 void add_source_lines(Trace& trace, SourceFiles& files);
 
-/// A regular file's content, or nothing.
-std::optional<std::string> read_file(const std::filesystem::path& path);
-
 }  // namespace gpudiag

@@ -9,8 +9,8 @@
 #include "launch/source_files.hpp"
 #include "launch/spool.hpp"
 #include "launch/symbolize.hpp"
-#include "launch/temporary_folder.hpp"
 #include "launch/timers/pair_timers.hpp"
+#include "system/temporary_folder.hpp"
 
 namespace gpudiag {
 namespace {

@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 
+#include "analysis/statistics.hpp"
 #include "rules/diagnose.hpp"
 #include "trace/units.hpp"
 
@@ -15,20 +15,10 @@ namespace {
 // Two runs of the same work differ by a few percent, so a smaller gain is not called a speed-up.
 constexpr double kLeastSpeedup = 1.05;
 
-Nanos quantile(const std::vector<Nanos>& sorted, double share) {
-  const double position = share * static_cast<double>(sorted.size() - 1);
-  const auto below = static_cast<std::size_t>(position);
-  const std::size_t above = std::min(below + 1, sorted.size() - 1);
-  return std::llround(std::lerp(static_cast<double>(sorted[below]),
-                                static_cast<double>(sorted[above]),
-                                position - static_cast<double>(below)));
-}
-
-std::optional<Timing> timing_of(std::vector<Nanos> samples) {
+std::optional<Timing> timing_of(const std::vector<Nanos>& samples) {
   if (samples.empty()) return std::nullopt;
-  std::sort(samples.begin(), samples.end());
-  Timing timing{samples.front(), quantile(samples, 0.25), quantile(samples, 0.5),
-                quantile(samples, 0.75), samples.back()};
+  const auto [least, most] = std::ranges::minmax(samples);
+  Timing timing{least, quantile(samples, 0.25), median(samples), quantile(samples, 0.75), most};
   if (timing.median_ns <= 0) return std::nullopt;
   timing.spread = static_cast<double>(timing.upper_quartile_ns - timing.lower_quartile_ns) / 2 /
                   static_cast<double>(timing.median_ns);

@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "launch/launch.hpp"
-#include "launch/source_files.hpp"
+#include "system/files.hpp"
 #include "tests/support/scratch_folder.hpp"
 
 namespace gpudiag::test {

@@ -8,6 +8,7 @@
 #include <set>
 #include <sstream>
 
+#include "system/files.hpp"
 #include "tests/capture/fake_machine.hpp"
 #include "trace/stacks.hpp"
 

@@ -1,4 +1,4 @@
-#include "cli/files.hpp"
+#include "system/files.hpp"
 
 #include <doctest/doctest.h>
 #include <sys/wait.h>
@@ -20,7 +20,7 @@ struct WithOldFile : Installation {
     const pid_t child = fork();
     if (child == 0) {
       std::signal(SIGTERM, handler);
-      cli::write_file(path("file"), [](const auto& sink) {
+      write_file(path("file"), [](const auto& sink) {
         sink("one ");
         std::raise(SIGTERM);
         sink("two");
@@ -38,7 +38,7 @@ TEST_CASE_FIXTURE(WithOldFile, "content that fails halfway keeps the old file an
     sink("half");
     throw std::bad_alloc();
   };
-  CHECK_THROWS_AS(cli::write_file(path("file"), content), std::bad_alloc);
+  CHECK_THROWS_AS(write_file(path("file"), content), std::bad_alloc);
   CHECK(read("file") == "old");
   CHECK(files_in(".") == 1);
 }
@@ -58,7 +58,7 @@ TEST_CASE_FIXTURE(WithOldFile, "a signal that is ignored does not end a long wri
 TEST_CASE_FIXTURE(WithOldFile, "stop signals are not held back before the first piece is ready") {
   sigset_t blocked;
   sigfillset(&blocked);
-  cli::write_file(path("file"), [&](const auto& sink) {
+  write_file(path("file"), [&](const auto& sink) {
     pthread_sigmask(SIG_SETMASK, nullptr, &blocked);
     sink("new");
   });
@@ -67,7 +67,7 @@ TEST_CASE_FIXTURE(WithOldFile, "stop signals are not held back before the first 
 }
 
 TEST_CASE_FIXTURE(WithOldFile, "content without a piece gives an empty file") {
-  cli::write_file(path("file"), [](const auto&) {});
+  write_file(path("file"), [](const auto&) {});
   CHECK(read("file").empty());
   CHECK(files_in(".") == 1);
 }
@@ -77,7 +77,7 @@ TEST_CASE("no more content is made once the disk is full") {
   const cli::Content content = [&](const auto& sink) {
     while (++pieces < 10) sink("piece");
   };
-  CHECK_THROWS_WITH_AS(cli::write_file("/dev/full", content),
+  CHECK_THROWS_WITH_AS(write_file("/dev/full", content),
                        "cannot write '/dev/full': No space left on device", InputError);
   CHECK(pieces == 1);
 }

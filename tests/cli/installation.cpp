@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/files.hpp"
 #include "launch/launch.hpp"
+#include "system/files.hpp"
 
 namespace gpudiag::test {
 namespace fs = std::filesystem;
@@ -53,7 +53,7 @@ void Installation::write(const std::string& name, std::string_view content) cons
 }
 
 std::string Installation::read(const std::string& name) const {
-  const std::optional<std::string> content = cli::read_file(path(name));
+  const std::optional<std::string> content = read_file(path(name));
   REQUIRE_MESSAGE(content, name);
   return *content;
 }

@@ -5,12 +5,13 @@
 #include <isa-l/igzip_lib.h>
 #include <sqlite3.h>
 
-#include <fstream>
 #include <iterator>
 #include <memory>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+
+#include "system/files.hpp"
 
 namespace gpudiag::test {
 
@@ -19,9 +20,9 @@ inline std::string fixture_path(std::string_view name) {
 }
 
 inline std::string contents_of(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw std::runtime_error("cannot read " + path);
-  return {std::istreambuf_iterator<char>(file), {}};
+  std::optional<std::string> content = read_file(path);
+  if (!content) throw std::runtime_error("cannot read " + path);
+  return std::move(*content);
 }
 
 inline std::string fixture(std::string_view name) { return contents_of(fixture_path(name)); }

@@ -9,7 +9,8 @@
 #include <csignal>
 
 #include "launch/symbolize.hpp"
-#include "launch/temporary_folder.hpp"
+#include "system/files.hpp"
+#include "system/temporary_folder.hpp"
 #include "tests/capture/fake_machine.hpp"
 #include "trace/stacks.hpp"
 

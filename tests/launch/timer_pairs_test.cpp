@@ -13,6 +13,7 @@
 
 #include "analysis/timeline/timeline.hpp"
 #include "launch/timers/pair_timers.hpp"
+#include "system/files.hpp"
 #include "tests/capture/fake_machine.hpp"
 #include "trace/stacks.hpp"
 

@@ -2,11 +2,11 @@
 
 #include <doctest/doctest.h>
 
-#include <fstream>
 #include <random>
 #include <set>
 
 #include "analysis/timeline/timeline.hpp"
+#include "system/files.hpp"
 #include "tests/rules/program.hpp"
 
 namespace gpudiag::test {
@@ -156,8 +156,7 @@ TEST_CASE("a rule that lacks its data, or is ignored, is listed as not checked")
 }
 
 TEST_CASE("every rule explains itself and has a section in the manual") {
-  std::ifstream file(GPUDIAG_SOURCE_DIR "/docs/rules.md");
-  const std::string manual(std::istreambuf_iterator<char>(file), {});
+  const std::string manual = read_file(GPUDIAG_SOURCE_DIR "/docs/rules.md").value_or("");
   for (const RuleText& rule : rule_texts()) {
     CAPTURE(std::string(rule.id));
     CHECK_FALSE(rule.summary.empty());

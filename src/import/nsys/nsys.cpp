@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "import/io/temp_folder.hpp"
+#include "import/io/temporary_file.hpp"
 #include "import/limits.hpp"
 #include "import/nsys/activity.hpp"
 #include "import/nsys/database.hpp"
@@ -130,8 +130,8 @@ Recording read_nsys_export(ByteStream& stream, const std::optional<fs::path>& fi
   const Layout layout = layout_of(stream.fill(kHeaderBytes));
   if (file && !is_cut(*file, layout)) return read_database(*file, false);
 
-  const TempFolder folder;
-  const fs::path copy = folder.store("export.sqlite", stream);
+  const TemporaryFolder folder;
+  const fs::path copy = store_in(folder, "export.sqlite", stream);
   const bool cut = is_cut(copy, layout);
   if (cut) trim_to_whole_pages(copy, layout);
   return read_database(copy, cut);

@@ -13,7 +13,7 @@
 #include <fstream>
 
 #include "import/io/input_file.hpp"
-#include "import/io/temp_folder.hpp"
+#include "import/io/temporary_file.hpp"
 #include "import/nsys/nsys.hpp"
 #include "import/text.hpp"
 #include "trace/error.hpp"
@@ -48,11 +48,11 @@ std::string export_advice(const fs::path& report) {
 
 // nsys goes by the extension, so a report under another name is shown to it under the right one.
 fs::path report_for_nsys(ByteStream& stream, const std::optional<fs::path>& file,
-                         const TempFolder& folder) {
-  if (!file) return folder.store(kReportName, stream);
+                         const TemporaryFolder& folder) {
+  if (!file) return store_in(folder, kReportName, stream);
   if (file->extension() == ".nsys-rep" || file->extension() == ".qdrep") return fs::absolute(*file);
-  fs::create_symlink(fs::absolute(*file), folder.path() / kReportName);
-  return folder.path() / kReportName;
+  fs::create_symlink(fs::absolute(*file), path_in(folder, kReportName));
+  return path_in(folder, kReportName);
 }
 
 // Whether nsys succeeded; empty if there is none. Its output goes to `log`, since standard output
@@ -95,9 +95,9 @@ std::string last_words(const fs::path& log) {
 bool is_nsys_report(std::string_view head) { return head.starts_with(kMagic); }
 
 Recording read_nsys_report(ByteStream& stream, const std::optional<fs::path>& file) {
-  const TempFolder folder;
-  const fs::path output = folder.path() / "export.sqlite";
-  const fs::path log = folder.path() / "nsys.log";
+  const TemporaryFolder folder;
+  const fs::path output = path_in(folder, "export.sqlite");
+  const fs::path log = path_in(folder, "nsys.log");
   const std::optional<bool> exported =
       run_export(report_for_nsys(stream, file, folder), output, log);
   const std::string advice = export_advice(file.value_or(kReportName));

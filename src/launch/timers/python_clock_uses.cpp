@@ -6,8 +6,9 @@
 #include <sstream>
 
 #include "embedded/launch_script.hpp"
-#include "launch/temporary_folder.hpp"
 #include "launch/timers/clock_use.hpp"
+#include "system/files.hpp"
+#include "system/temporary_folder.hpp"
 #include "trace/stacks.hpp"
 
 namespace gpudiag {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -7,12 +8,13 @@
 #include <string_view>
 #include <system_error>
 
-namespace gpudiag::cli {
+namespace gpudiag {
 
 std::error_code write_all(int descriptor, std::string_view bytes);
 
-/// Nothing if the file cannot be read.
-std::optional<std::string> read_file(const std::filesystem::path& path);
+/// A regular file's content. Nothing if it cannot be read, or is larger than `most_bytes`.
+std::optional<std::string> read_file(const std::filesystem::path& path,
+                                     std::uintmax_t most_bytes = UINTMAX_MAX);
 
 /// Where a write to `path` lands: absolute, and past any symbolic link, even a dangling one.
 std::filesystem::path final_path(const std::filesystem::path& path);
@@ -38,4 +40,4 @@ void prepare_folder(const std::filesystem::path& folder);
 /// Letters and digits that make a file's name unique.
 std::string random_suffix();
 
-}  // namespace gpudiag::cli
+}  // namespace gpudiag

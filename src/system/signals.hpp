@@ -4,7 +4,7 @@
 #include <csignal>
 #include <exception>
 
-namespace gpudiag::cli {
+namespace gpudiag {
 
 constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
@@ -58,4 +58,4 @@ class QuietWriteSignals {
   sigset_t previous_{};
 };
 
-}  // namespace gpudiag::cli
+}  // namespace gpudiag

@@ -1,10 +1,10 @@
-#include "cli/signals.hpp"
+#include "system/signals.hpp"
 
 #include <pthread.h>
 
 #include <ctime>
 
-namespace gpudiag::cli {
+namespace gpudiag {
 namespace {
 
 volatile std::sig_atomic_t noted_signal = 0;
@@ -69,4 +69,4 @@ QuietWriteSignals::~QuietWriteSignals() {
   pthread_sigmask(SIG_SETMASK, &previous_, nullptr);
 }
 
-}  // namespace gpudiag::cli
+}  // namespace gpudiag

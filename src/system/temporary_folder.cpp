@@ -1,4 +1,4 @@
-#include "launch/temporary_folder.hpp"
+#include "system/temporary_folder.hpp"
 
 #include <cstdlib>
 #include <string>

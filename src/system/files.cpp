@@ -1,4 +1,4 @@
-#include "cli/files.hpp"
+#include "system/files.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -12,10 +12,10 @@
 #include <sstream>
 #include <utility>
 
-#include "cli/signals.hpp"
+#include "system/signals.hpp"
 #include "trace/error.hpp"
 
-namespace gpudiag::cli {
+namespace gpudiag {
 namespace fs = std::filesystem;
 namespace {
 
@@ -152,7 +152,9 @@ std::error_code write_all(int descriptor, std::string_view bytes) {
   return {};
 }
 
-std::optional<std::string> read_file(const fs::path& path) {
+std::optional<std::string> read_file(const fs::path& path, std::uintmax_t most_bytes) {
+  std::error_code error;
+  if (fs::file_size(path, error) > most_bytes || error) return std::nullopt;
   const std::ifstream file(path, std::ios::binary);
   if (!file) return std::nullopt;
   std::ostringstream bytes;
@@ -219,4 +221,4 @@ void prepare_folder(const fs::path& folder) {
 
 std::string random_suffix() { return fmt::format("{:08x}", std::random_device()()); }
 
-}  // namespace gpudiag::cli
+}  // namespace gpudiag

@@ -1,0 +1,1 @@
+gpudiag_library(system PUBLIC gpudiag_trace)
