@@ -31,7 +31,7 @@ include(cmake/Embed.cmake)
 include(third_party/Cuda.cmake)
 include(third_party/Dependencies.cmake)
 
-foreach(folder src/trace src/system src/knowledge src/inject/capture src/launch src/import src/analysis src/report src/rules src/compare
+foreach(folder src/trace src/system src/knowledge src/inject/capture src/source src/launch src/import src/analysis src/report src/rules src/compare
     src/inject/counters probes src/scenarios reports cli)
   add_subdirectory(${folder})
 endforeach()

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "source/source_files.hpp"
 #include "trace/trace.hpp"
 
 namespace gpudiag {
@@ -29,9 +30,6 @@ struct ProcessResult {
 /// Runs a command to its end. Signals sent to this process meanwhile reach the command instead,
 /// and the command does not outlive this process.
 ProcessResult run_process(const ProcessOptions& options);
-
-/// Gives a source file's text by the path that the debug information names.
-using SourceLoader = std::function<std::optional<std::string>(const std::string& path)>;
 
 struct CaptureOptions {
   std::filesystem::path capture_library;

@@ -7,7 +7,7 @@
 #include <set>
 #include <sstream>
 
-#include "launch/symbolize.hpp"
+#include "source/symbolize.hpp"
 #include "trace/call_kind.hpp"
 #include "trace/capture_protocol.hpp"
 #include "trace/error.hpp"

@@ -4,12 +4,13 @@
 #include <set>
 
 #include "launch/capture_environment.hpp"
+#include "launch/helper_command.hpp"
 #include "launch/nvml.hpp"
 #include "launch/process.hpp"
-#include "launch/source_files.hpp"
 #include "launch/spool.hpp"
-#include "launch/symbolize.hpp"
-#include "launch/timers/pair_timers.hpp"
+#include "source/source_files.hpp"
+#include "source/symbolize.hpp"
+#include "source/timers/pair_timers.hpp"
 #include "system/temporary_folder.hpp"
 
 namespace gpudiag {
@@ -57,7 +58,7 @@ void annotate(Recording& recording, const ProcessOptions& process, const Capture
     std::erase_if(trace.devices, [&](const Device& device) { return !used.contains(device.id); });
     clocks.add_to(trace);
     symbolize(trace);
-    pair_timers(trace, sources);
+    pair_timers(trace, sources, run_helper_command);
     add_source_lines(trace, sources);
   }
 }

@@ -8,7 +8,7 @@
 #include <array>
 #include <csignal>
 
-#include "launch/symbolize.hpp"
+#include "source/symbolize.hpp"
 #include "system/files.hpp"
 #include "system/temporary_folder.hpp"
 #include "tests/capture/fake_machine.hpp"

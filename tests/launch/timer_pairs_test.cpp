@@ -12,7 +12,8 @@
 #include <sstream>
 
 #include "analysis/timeline/timeline.hpp"
-#include "launch/timers/pair_timers.hpp"
+#include "launch/helper_command.hpp"
+#include "source/timers/pair_timers.hpp"
 #include "system/files.hpp"
 #include "tests/capture/fake_machine.hpp"
 #include "trace/stacks.hpp"
@@ -130,7 +131,7 @@ TEST_CASE_FIXTURE(Samples, "source that was edited at random gives only valid pa
     });
     Trace trace = only_trace(run);
     trace.timer_pairs.clear();
-    pair_timers(trace, edited);
+    pair_timers(trace, edited, run_helper_command);
     pairs += trace.timer_pairs.size();
     CHECK(std::ranges::all_of(trace.timer_pairs, [&](const TimerPair& pair) {
       return pair.open_depth < user_frames(trace, pair.open).size() &&

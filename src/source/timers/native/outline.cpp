@@ -1,4 +1,4 @@
-#include "launch/timers/native/outline.hpp"
+#include "source/timers/native/outline.hpp"
 
 #include <algorithm>
 

@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "launch/source_files.hpp"
+#include "source/command_runner.hpp"
+#include "source/source_files.hpp"
 
 namespace gpudiag {
 
@@ -29,7 +30,7 @@ struct ClockUses {
 };
 
 ClockUses find_python_clock_uses(const Trace& trace, std::span<const StackId> stacks,
-                                 SourceFiles& sources);
+                                 SourceFiles& sources, const CommandRunner& run);
 ClockUses find_native_clock_uses(const Trace& trace, std::span<const StackId> stacks,
                                  SourceFiles& sources);
 

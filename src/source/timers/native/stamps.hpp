@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "launch/timers/native/variables.hpp"
+#include "source/timers/native/variables.hpp"
 
 namespace gpudiag::native {
 

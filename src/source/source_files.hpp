@@ -1,10 +1,16 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <optional>
+#include <string>
 
-#include "launch/launch.hpp"
+#include "trace/trace.hpp"
 
 namespace gpudiag {
+
+/// Gives a source file's text by the path that the debug information names.
+using SourceLoader = std::function<std::optional<std::string>(const std::string& path)>;
 
 /// The user's source files, each read once.
 class SourceFiles {

@@ -4,7 +4,7 @@
 #include <span>
 #include <unordered_map>
 
-#include "launch/timers/native/tokens.hpp"
+#include "source/timers/native/tokens.hpp"
 
 namespace gpudiag::native {
 

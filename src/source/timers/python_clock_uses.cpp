@@ -5,8 +5,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "embedded/launch_script.hpp"
-#include "launch/timers/clock_use.hpp"
+#include "embedded/timer_script.hpp"
+#include "source/timers/clock_use.hpp"
 #include "system/files.hpp"
 #include "system/temporary_folder.hpp"
 #include "trace/stacks.hpp"
@@ -58,13 +58,13 @@ ClockUses read_reply(const std::string& reply, const Trace& trace) {
 }  // namespace
 
 ClockUses find_python_clock_uses(const Trace& trace, std::span<const StackId> stacks,
-                                 SourceFiles& sources) {
+                                 SourceFiles& sources, const CommandRunner& run) {
   if (stacks.empty()) return {};
   const TemporaryFolder folder;
   if (folder.path().empty()) return {};
   for (const char* name : kScripts) {
     std::ofstream(folder.path() / name)
-        << embedded::launch_script(std::string("src/launch/timers/python/") + name).value_or("");
+        << embedded::timer_script(std::string("src/source/timers/python/") + name).value_or("");
   }
   const auto request = folder.path() / "request";
   const auto reply = folder.path() / "reply";
@@ -78,11 +78,10 @@ ClockUses find_python_clock_uses(const Trace& trace, std::span<const StackId> st
     interpreters.insert(interpreters.begin(), trace.program);
   }
   for (const std::string& python : interpreters) {
-    const ProcessResult result = run_process(
-        {.command = {python, "-E", "-S", "-B", folder.path() / "clock_uses.py", request},
-         .log_file = reply,
-         .timeout = kAnalysisTimeout});
-    if (result.exit_status == 0) return read_reply(read_file(reply).value_or(""), trace);
+    if (run({python, "-E", "-S", "-B", folder.path() / "clock_uses.py", request}, reply,
+            kAnalysisTimeout)) {
+      return read_reply(read_file(reply).value_or(""), trace);
+    }
   }
   return {};
 }

@@ -1,4 +1,4 @@
-#include "launch/timers/native/stamps.hpp"
+#include "source/timers/native/stamps.hpp"
 
 #include <algorithm>
 #include <cctype>

@@ -1,4 +1,4 @@
-#include "launch/timers/native/purpose.hpp"
+#include "source/timers/native/purpose.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launch/timers/native/stamps.hpp"
+#include "source/timers/native/stamps.hpp"
 
 namespace gpudiag::native {
 

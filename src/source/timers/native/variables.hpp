@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "launch/timers/native/outline.hpp"
+#include "source/timers/native/outline.hpp"
 
 namespace gpudiag::native {
 

@@ -1,7 +1,8 @@
-#include "launch/timers/native/tokens.hpp"
+#include "source/timers/native/tokens.hpp"
 
 #include <algorithm>
 #include <cctype>
+#include <filesystem>
 #include <utility>
 
 namespace gpudiag::native {

@@ -1,4 +1,4 @@
-#include "launch/symbolize.hpp"
+#include "source/symbolize.hpp"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>

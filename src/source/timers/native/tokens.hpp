@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "launch/source_files.hpp"
+#include "source/source_files.hpp"
 
 namespace gpudiag::native {
 

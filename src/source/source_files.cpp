@@ -1,4 +1,4 @@
-#include "launch/source_files.hpp"
+#include "source/source_files.hpp"
 
 #include <set>
 #include <sstream>

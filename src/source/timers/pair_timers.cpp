@@ -1,9 +1,9 @@
-#include "launch/timers/pair_timers.hpp"
+#include "source/timers/pair_timers.hpp"
 
 #include <algorithm>
 #include <map>
 
-#include "launch/timers/clock_use.hpp"
+#include "source/timers/clock_use.hpp"
 #include "trace/stacks.hpp"
 
 namespace gpudiag {
@@ -163,7 +163,7 @@ void pair_by_order(Trace& trace, const std::set<StackId>& stacks) {
 
 }  // namespace
 
-void pair_timers(Trace& trace, SourceFiles& sources) {
+void pair_timers(Trace& trace, SourceFiles& sources, const CommandRunner& run) {
   std::ranges::stable_sort(trace.clock_reads, {}, &ClockRead::time);
   std::set<StackId> unexamined;
   for (const ClockRead& read : trace.clock_reads) {
@@ -182,7 +182,7 @@ void pair_timers(Trace& trace, SourceFiles& sources) {
   }
   pair_timeit(trace, timeit);
   for (const StackId stack : timeit) unexamined.erase(stack);
-  for (const ClockUses& found : {find_python_clock_uses(trace, python, sources),
+  for (const ClockUses& found : {find_python_clock_uses(trace, python, sources, run),
                                  find_native_clock_uses(trace, native, sources)}) {
     pair_uses(trace, found.uses);
     for (const StackId stack : found.examined) unexamined.erase(stack);

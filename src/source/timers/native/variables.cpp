@@ -1,4 +1,4 @@
-#include "launch/timers/native/variables.hpp"
+#include "source/timers/native/variables.hpp"
 
 #include <algorithm>
 #include <ranges>

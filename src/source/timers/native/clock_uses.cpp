@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "launch/timers/clock_use.hpp"
-#include "launch/timers/native/purpose.hpp"
+#include "source/timers/clock_use.hpp"
+#include "source/timers/native/purpose.hpp"
 #include "trace/stacks.hpp"
 
 namespace gpudiag {
