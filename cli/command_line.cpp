@@ -78,19 +78,22 @@ void add_run_options(CLI::App& command, RunOptions& options) {
   command.add_flag("--recorded", options.recorded, "Analyse the shipped recordings; needs no GPU");
   add_repeatable(command, "--param", "KEY=VALUE", "Set a size; `gpudiag explain` lists them",
                  options.parameters);
-  add_value(
-      command, "--iterations", "N", "Iterations of each variant",
-      [&](const std::string& text) { options.iterations = parse_int("--iterations", text, 1); });
-  add_value(command, "--device", "N", "The CUDA device to use",
-            [&](const std::string& text) { options.device = parse_int("--device", text, 0); });
-  command.add_flag("--counters", options.counters, "Also read hardware counters, in a third run");
+  add_value(command, "--iterations", "N", "Iterations of each variant",
+            [&](const std::string& text) {
+              options.probe.iterations = parse_int("--iterations", text, 1);
+            });
+  add_value(command, "--device", "N", "The CUDA device to use", [&](const std::string& text) {
+    options.probe.device = parse_int("--device", text, 0);
+  });
+  command.add_flag("--counters", options.probe.counters,
+                   "Also read hardware counters, in a third run");
   command.add_flag("--small", options.small, "Use small sizes, to check results quickly");
-  add_value(
-      command, "--timeout", "S",
-      fmt::format("Give up on a process after S seconds (default {})", options.timeout / kSecond),
-      [&](const std::string& text) {
-        options.timeout = parse_amount("--timeout", text, kSecond, 1);
-      });
+  add_value(command, "--timeout", "S",
+            fmt::format("Give up on a process after S seconds (default {})",
+                        options.probe.timeout / kSecond),
+            [&](const std::string& text) {
+              options.probe.timeout = parse_amount("--timeout", text, kSecond, 1);
+            });
   add_value(command, "--save-recordings", "DIR", "Keep each variant's trace and result in DIR",
             [&](const std::string& path) { options.save_recordings = path; });
   add_report_options(command, options.report);

@@ -9,6 +9,8 @@
 
 #include "compare/comparison.hpp"
 #include "report/report.hpp"
+#include "scenarios/probe_runner.hpp"
+#include "system/signals.hpp"
 
 namespace gpudiag::cli {
 
@@ -16,7 +18,6 @@ constexpr int kExitDone = 0;
 constexpr int kExitFailed = 1;
 constexpr int kExitBadInput = 2;
 constexpr int kExitNoGpu = 3;
-constexpr int kExitSignalBase = 128;
 
 /// What `run`, `trace` and `analyze` share.
 struct ReportOptions {
@@ -29,11 +30,8 @@ struct RunOptions {
   std::vector<std::string> scenarios;
   bool recorded = false;
   bool small = false;
-  bool counters = false;
   std::vector<std::string> parameters;  ///< "KEY=VALUE".
-  std::optional<int> iterations;
-  std::optional<int> device;
-  Nanos timeout = 120 * kSecond;  ///< For each process.
+  ProbeOptions probe;
   std::optional<std::string> save_recordings;
   ReportOptions report;
 };

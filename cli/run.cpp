@@ -7,44 +7,17 @@
 #include "cli/console.hpp"
 #include "cli/gate.hpp"
 #include "cli/outputs.hpp"
-#include "cli/probe_runner.hpp"
-#include "cli/recordings.hpp"
 #include "cli/run_plan.hpp"
 #include "launch/machine.hpp"
 #include "reports/text/text.hpp"
-#include "rules/diagnose.hpp"
+#include "scenarios/probe_runner.hpp"
+#include "scenarios/recordings.hpp"
 #include "system/files.hpp"
 #include "system/signals.hpp"
 #include "trace/error.hpp"
 
 namespace gpudiag::cli {
 namespace {
-
-std::filesystem::path shipped_recordings() { return data_folder() / "recordings"; }
-
-VariantRun diagnosed(const probes::Variant& variant, Measurement measurement,
-                     const RunOptions& options) {
-  VariantRun run{&variant, measurement.outcome, measurement.message, measurement.result};
-  if (measurement.recording) {
-    const SourceKind kind = options.recorded ? SourceKind::Recorded : SourceKind::Live;
-    run.diagnosis = diagnose(std::move(*measurement.recording), kind, options.report.ignored);
-  }
-  return run;
-}
-
-void replay(std::vector<ScenarioRun>& runs, const RunOptions& options) {
-  for (ScenarioRun& run : runs) {
-    for (const probes::Variant& variant : run.scenario->variants) {
-      run.variants.push_back(diagnosed(
-          variant, load_recording(shipped_recordings(), *run.scenario, variant), options));
-    }
-    if (std::ranges::none_of(run.variants,
-                             [](const auto& each) { return each.result.has_value(); })) {
-      throw InputError(fmt::format("there is no recording of {} in {}", run.scenario->name,
-                                   shipped_recordings().string()));
-    }
-  }
-}
 
 /// False if a recording could not be saved, which is no reason to lose the measurements.
 bool measure(std::vector<ScenarioRun>& runs, const RunOptions& options) {
@@ -57,7 +30,8 @@ bool measure(std::vector<ScenarioRun>& runs, const RunOptions& options) {
     for (const probes::Variant& variant : run.scenario->variants) {
       progress.show(fmt::format("[{}/{}] running {} / {}", ++started, total, run.scenario->name,
                                 variant.name));
-      Measurement measurement = measure_variant(*run.scenario, variant, run.parameters, options);
+      Measurement measurement =
+          measure_variant(*run.scenario, variant, run.parameters, options.probe);
       stop_if_interrupted();
       try {
         if (options.save_recordings && measurement.recording) {
@@ -67,7 +41,8 @@ bool measure(std::vector<ScenarioRun>& runs, const RunOptions& options) {
         print_error(error.what());
         all_saved = false;
       }
-      run.variants.push_back(diagnosed(variant, std::move(measurement), options));
+      run.variants.push_back(
+          diagnosed(variant, std::move(measurement), SourceKind::Live, options.report.ignored));
     }
   }
   return all_saved;
@@ -93,7 +68,8 @@ int run_command(const RunOptions& options) {
 
   bool written = true;
   if (options.recorded) {
-    replay(runs, options);
+    for (ScenarioRun& run : runs)
+      run_from_recordings(run, data_folder() / "recordings", options.report.ignored);
   } else {
     written = measure(runs, options);
   }

@@ -15,10 +15,10 @@ void refuse_live_flags(const RunOptions& options) {
     throw InputError(fmt::format("{} needs a live run, and --recorded runs nothing", flag));
   };
   refuse_if(!options.parameters.empty(), "--param");
-  refuse_if(options.iterations.has_value(), "--iterations");
+  refuse_if(options.probe.iterations.has_value(), "--iterations");
   refuse_if(options.small, "--small");
-  refuse_if(options.counters, "--counters");
-  refuse_if(options.device.has_value(), "--device");
+  refuse_if(options.probe.counters, "--counters");
+  refuse_if(options.probe.device.has_value(), "--device");
   refuse_if(options.save_recordings.has_value(), "--save-recordings");
 }
 

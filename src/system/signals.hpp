@@ -8,6 +8,9 @@ namespace gpudiag {
 
 constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
+/// A process that signal N ends has the status kExitSignalBase + N.
+constexpr int kExitSignalBase = 128;
+
 /// A signal asked gpudiag to stop. Unwinding removes its temporary files; the exit is 128+N.
 struct Interrupted : std::exception {
   explicit Interrupted(int number) : signal(number) {}

@@ -5,7 +5,7 @@
 
 #include <csignal>
 
-#include "cli/recordings.hpp"
+#include "scenarios/recordings.hpp"
 #include "tests/cli/installation.hpp"
 #include "trace/trace_file.hpp"
 
@@ -180,7 +180,7 @@ TEST_CASE("a saved recording does not name the machine that made it") {
   const StringId same_once_reduced = trace.strings.intern("gpudiag-probe");
   const StringId last = trace.strings.intern("last");
 
-  const Trace clean = cli::anonymised(recording, trace.program).traces[0];
+  const Trace clean = anonymised(recording, trace.program).traces[0];
   CHECK(clean.host.empty());
   CHECK(clean.program == "gpudiag-probe");
   CHECK(clean.strings[module] == "gpudiag-probe");

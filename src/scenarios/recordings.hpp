@@ -4,13 +4,14 @@
 
 #include <filesystem>
 
-#include "cli/probe_runner.hpp"
+#include "scenarios/probe_runner.hpp"
 
-namespace gpudiag::cli {
+namespace gpudiag {
 
-/// A variant without a recording is Skipped. Throws InputError for a damaged one.
-Measurement load_recording(const std::filesystem::path& folder, const probes::Scenario& scenario,
-                           const probes::Variant& variant);
+/// Fills in the run's variants; one without a recording is Skipped. Throws InputError for a damaged
+/// recording, and if there is none at all.
+void run_from_recordings(ScenarioRun& run, const std::filesystem::path& folder,
+                         std::span<const std::string> ignored);
 
 /// Needs a measurement that is Done. Throws InputError.
 void save_recording(const std::filesystem::path& folder, const probes::Scenario& scenario,
@@ -19,4 +20,4 @@ void save_recording(const std::filesystem::path& folder, const probes::Scenario&
 /// Removes what names the recording machine: its host name, and the folders around `program`.
 Recording anonymised(Recording recording, const std::filesystem::path& program);
 
-}  // namespace gpudiag::cli
+}  // namespace gpudiag

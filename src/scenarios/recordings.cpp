@@ -1,12 +1,14 @@
-#include "cli/recordings.hpp"
+#include "scenarios/recordings.hpp"
 
 #include <fmt/format.h>
+
+#include <algorithm>
 
 #include "system/files.hpp"
 #include "trace/error.hpp"
 #include "trace/trace_file.hpp"
 
-namespace gpudiag::cli {
+namespace gpudiag {
 namespace fs = std::filesystem;
 namespace {
 
@@ -34,8 +36,6 @@ StringTable without_folder(const StringTable& strings, const fs::path& program) 
   return cleaned;
 }
 
-}  // namespace
-
 Measurement load_recording(const fs::path& folder, const probes::Scenario& scenario,
                            const probes::Variant& variant) {
   const std::string stem = stem_of(folder, scenario, variant);
@@ -53,6 +53,21 @@ Measurement load_recording(const fs::path& folder, const probes::Scenario& scena
     throw InputError(fmt::format("{}.gpudiag: {}", stem, error.what()));
   }
   return measurement;
+}
+
+}  // namespace
+
+void run_from_recordings(ScenarioRun& run, const fs::path& folder,
+                         std::span<const std::string> ignored) {
+  for (const probes::Variant& variant : run.scenario->variants) {
+    run.variants.push_back(diagnosed(variant, load_recording(folder, *run.scenario, variant),
+                                     SourceKind::Recorded, ignored));
+  }
+  if (std::ranges::none_of(run.variants,
+                           [](const auto& each) { return each.result.has_value(); })) {
+    throw InputError(
+        fmt::format("there is no recording of {} in {}", run.scenario->name, folder.string()));
+  }
 }
 
 void save_recording(const fs::path& folder, const probes::Scenario& scenario,
@@ -78,4 +93,4 @@ Recording anonymised(Recording recording, const fs::path& program) {
   return recording;
 }
 
-}  // namespace gpudiag::cli
+}  // namespace gpudiag

@@ -1,4 +1,4 @@
-#include "cli/probe_runner.hpp"
+#include "scenarios/probe_runner.hpp"
 
 #include <fmt/format.h>
 
@@ -8,6 +8,7 @@
 #include "launch/counter_pass.hpp"
 #include "launch/launch.hpp"
 #include "launch/machine.hpp"
+#include "rules/diagnose.hpp"
 #include "scenarios/stride_sweep.hpp"
 #include "system/files.hpp"
 #include "system/signals.hpp"
@@ -15,7 +16,7 @@
 #include "trace/error.hpp"
 #include "trace/units.hpp"
 
-namespace gpudiag::cli {
+namespace gpudiag {
 namespace fs = std::filesystem;
 namespace {
 
@@ -111,8 +112,16 @@ void check_result(Measurement& measurement, const probes::ProbeResult& result) {
                                     result.relative_error);
 }
 
+VariantRun diagnosed(const probes::Variant& variant, Measurement measurement, SourceKind kind,
+                     std::span<const std::string> ignored) {
+  VariantRun run{&variant, measurement.outcome, measurement.message, measurement.result};
+  if (measurement.recording)
+    run.diagnosis = diagnose(std::move(*measurement.recording), kind, ignored);
+  return run;
+}
+
 Measurement measure_variant(const probes::Scenario& scenario, const probes::Variant& variant,
-                            const ParameterValues& parameters, const RunOptions& options) {
+                            const ParameterValues& parameters, const ProbeOptions& options) {
   if (!fs::exists(probe_path())) {
     throw no_gpu("This gpudiag has no scenarios to run: it was built without the CUDA Toolkit.");
   }
@@ -148,4 +157,4 @@ Measurement measure_variant(const probes::Scenario& scenario, const probes::Vari
   return measurement;
 }
 
-}  // namespace gpudiag::cli
+}  // namespace gpudiag
