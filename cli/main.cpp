@@ -12,7 +12,7 @@ int main(int argc, char** argv) {
     return run_command_line({argv + 1, argv + argc});
   } catch (const gpudiag::Interrupted& interrupted) {
     print_note("interrupted");
-    return kExitSignalBase + interrupted.signal;
+    return gpudiag::kExitSignalBase + interrupted.signal;
   } catch (const gpudiag::NoGpuError& error) {
     print_error(error.what());
     return kExitNoGpu;
