@@ -87,6 +87,21 @@ struct GpuOp {
   bool operator==(const GpuOp&) const = default;
 };
 
+/// What a profiler noted about the communication kernel with these times. Only imported traces have
+/// such rows, and the trace file does not store them.
+struct CollectiveNote {
+  Nanos start = 0;
+  Nanos end = 0;
+  std::uint64_t elements = 0;  ///< Of its input; 0 is unknown.
+  std::uint64_t sequence = 0;  ///< Its number within the process group; 0 is unknown.
+  std::uint32_t stream = 0;
+  StringId operation = 0;  ///< "allreduce".
+  StringId group = 0;      ///< The process group's name and ranks, the same text on each of them.
+  std::uint16_t device = 0;
+
+  bool operator==(const CollectiveNote&) const = default;
+};
+
 enum class RangeKind : std::uint8_t {
   Annotation,  ///< NVTX, record_function, ProfilerStep#N, a loader's range.
   Operator,    ///< A framework's operator, such as aten::conv2d.

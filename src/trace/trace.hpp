@@ -53,6 +53,7 @@ struct Trace {
   std::vector<EventUse> event_uses;
   std::vector<Stream> streams;
   std::vector<CallError> call_errors;
+  std::vector<CollectiveNote> collective_notes;
 };
 
 /// A traced command and how it ended.

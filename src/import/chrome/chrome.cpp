@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "import/chrome/document.hpp"
 #include "import/chrome/jax.hpp"
-#include "import/chrome/pytorch.hpp"
+#include "import/chrome/pytorch_file.hpp"
 #include "import/limits.hpp"
 #include "trace/units.hpp"
 
@@ -39,8 +40,8 @@ std::string why_no_trace(const DocumentSummary& summary) {
 }
 
 // What tells the two formats apart may come last in the file, so both importers see it.
-Trace read_one_trace(ByteStream& stream) {
-  PytorchImporter pytorch;
+void read_one_document(ByteStream& stream, Recording& recording) {
+  PytorchFile pytorch;
   JaxImporter jax;
   const DocumentSummary summary = read_document(
       stream, {.event =
@@ -56,16 +57,25 @@ Trace read_one_trace(ByteStream& stream) {
   if (!is_jax && !pytorch.has_events() && !has_pytorch_header && !is_empty_trace) {
     throw NotATrace(why_no_trace(summary));
   }
-  Trace trace = is_jax ? jax.finish() : pytorch.finish();
+  Recording document;
+  if (is_jax) {
+    document.traces.push_back(jax.finish());
+  } else {
+    document.traces = pytorch.finish();
+  }
+  // What concerns the whole document is said once, by its first trace.
+  Trace& trace = document.traces.front();
   report_damage(summary, trace);
-  if (trace.ops.empty() && summary.cut) {
+  const bool has_work =
+      std::ranges::any_of(document.traces, [](const Trace& each) { return !each.ops.empty(); });
+  if (!has_work && summary.cut) {
     trace.warnings.emplace_back(
         "The trace has no GPU work, probably because profilers write it late in the file. Copy or "
         "record the file again.");
-  } else if (trace.ops.empty()) {
+  } else if (!has_work) {
     trace.warnings.push_back(is_jax ? jax.why_no_gpu_work() : pytorch.why_no_gpu_work(trace));
   }
-  return trace;
+  append(recording, std::move(document));
 }
 
 }  // namespace
@@ -78,14 +88,14 @@ Recording read_chrome_trace(ByteStream& stream) {
                           "Systems export or a gpudiag trace");
   }
   Recording recording;
-  recording.traces.push_back(read_one_trace(stream));
+  read_one_document(stream, recording);
   bool has_leftovers = false;
   try {
     while (at_document(stream)) {
-      if (recording.traces.size() == kMaxProcesses) {
+      if (recording.traces.size() >= kMaxProcesses) {
         throw InputError(fmt::format("it has more than the limit of {} traces", kMaxProcesses));
       }
-      recording.traces.push_back(read_one_trace(stream));
+      read_one_document(stream, recording);
     }
     has_leftovers = stream.window().find_first_not_of('\0') != std::string_view::npos;
   } catch (const NotATrace&) {

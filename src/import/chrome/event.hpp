@@ -37,6 +37,16 @@ struct Event {
   std::string_view copy_details;
   std::string_view memset_details;
   std::string_view step;
+  std::string_view recording_stream;  ///< Of the event that a wait is for.
+  std::string_view recording_call;
+  std::string_view collective;
+  std::string_view collective_elements;
+  std::string_view collective_sequence;
+  std::string_view group_name;
+  std::string_view group_ranks;
+  std::string_view rank;  ///< This and the following are added by tools that merge ranks.
+  std::string_view original_pid;
+  std::string_view original_correlation;
 };
 
 /// The event's interval, if `builder` admits it.

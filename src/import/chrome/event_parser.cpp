@@ -65,6 +65,16 @@ Field argument_field(Event& event, std::string_view key) {
   if (key == "memcpy_details") return &event.copy_details;
   if (key == "Memset_details" || key == "memset_details") return &event.memset_details;
   if (key == "step_num") return &event.step;
+  if (key == "wait_on_stream") return &event.recording_stream;
+  if (key == "wait_on_cuda_event_record_corr_id") return &event.recording_call;
+  if (key == "Collective name") return &event.collective;
+  if (key == "In msg nelems") return &event.collective_elements;
+  if (key == "Seq") return &event.collective_sequence;
+  if (key == "Process Group Name") return &event.group_name;
+  if (key == "Process Group Ranks") return &event.group_ranks;
+  if (key == "rank") return &event.rank;
+  if (key == "pid_raw") return &event.original_pid;
+  if (key == "correlation_raw") return &event.original_correlation;
   return nullptr;
 }
 

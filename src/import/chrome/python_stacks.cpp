@@ -134,6 +134,17 @@ void PythonStacks::add_operator_stack(Interval interval, ThreadId thread, std::s
   operator_stacks_.push_back({interval.start, interval.end, thread, texts_.intern(frames)});
 }
 
+void PythonStacks::absorb(const PythonStacks& other) {
+  const auto copy = [&](const std::deque<Span>& from, std::deque<Span>& to) {
+    for (Span span : from) {
+      span.text = texts_.intern(other.texts_[span.text]);
+      to.push_back(span);
+    }
+  };
+  copy(other.functions_, functions_);
+  copy(other.operator_stacks_, operator_stacks_);
+}
+
 void PythonStacks::assign(TraceBuilder& builder) {
   FrameTable frames(builder);
   std::vector<Call>& calls = builder.trace().calls;

@@ -16,6 +16,9 @@ class PythonStacks {
   /// An operator's "Call stack": frames of that form, innermost first, between semicolons.
   void add_operator_stack(Interval interval, ThreadId thread, std::string_view frames);
 
+  /// Takes the spans of another part of the same process.
+  void absorb(const PythonStacks& other);
+
   /// Needs the calls sorted by thread, then start. Only the frames that calls use are stored.
   void assign(TraceBuilder& builder);
 

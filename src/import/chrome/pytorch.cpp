@@ -1,32 +1,19 @@
 #include "import/chrome/pytorch.hpp"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <limits>
 #include <utility>
 
 #include "import/chrome/event_parser.hpp"
-#include "import/chrome/pytorch_metadata.hpp"
+#include "import/chrome/rank_labels.hpp"
 #include "import/tables/vocabulary.hpp"
 #include "import/text.hpp"
 #include "knowledge/ranges.hpp"
 
 namespace gpudiag::importing {
 namespace {
-
-enum class Category : std::uint8_t {
-  Foreign,
-  Unused,
-  Operator,
-  Annotation,
-  Call,
-  Kernel,
-  Copy,
-  Memset,
-  Sync,
-  Overhead,
-  PythonFunction,
-  Counters,
-};
 
 // The most frequent first. The capitalized ones are from PyTorch 1.12 and earlier.
 constexpr auto kCategories = std::to_array<std::pair<std::string_view, Category>>({
@@ -48,14 +35,6 @@ constexpr auto kCategories = std::to_array<std::pair<std::string_view, Category>
     {"Memcpy", Category::Copy},
     {"Memset", Category::Memset},
 });
-
-Category category_of(const Event& event) {
-  for (const auto& [name, category] : kCategories) {
-    if (event.category == name) return category;
-  }
-  // The autograd profiler from before Kineto gives no categories.
-  return event.pid == "CPU functions" ? Category::Operator : Category::Foreign;
-}
 
 std::uint16_t device_of(const Event& event) {
   for (const std::string_view field : {event.device, event.pid}) {
@@ -79,22 +58,29 @@ HostMemory host_memory_of(std::string_view copy_name) {
   return contains(copy_name, "Pinned") ? HostMemory::Pinned : HostMemory::Unknown;
 }
 
+// A wait names the call that recorded its event by that call's id from before any merge.
+std::uint64_t correlation_of(const Event& event) {
+  return parse_count(event.original_correlation.empty() ? event.correlation
+                                                        : event.original_correlation);
+}
+
 }  // namespace
 
-bool PytorchImporter::add(const Event& event) {
-  if (event.phase != "X") return false;
-  const Category category = category_of(event);
-  if (category == Category::Foreign) return false;
-  has_events_ = true;
-  has_counters_ = has_counters_ || category == Category::Counters;
-  if (category == Category::Unused || category == Category::Counters) return true;
-  if (category == Category::Sync) {
-    builder_.add_stream_wait(parse_count(event.correlation), stream_of(event));
-    return true;
+Category category_of(const Event& event) {
+  for (const auto& [name, category] : kCategories) {
+    if (event.category == name) return category;
   }
+  // The autograd profiler from before Kineto gives no categories.
+  return event.pid == "CPU functions" ? Category::Operator : Category::Foreign;
+}
 
+void PytorchImporter::add(const Event& event, Category category) {
+  if (category == Category::Sync) {
+    add_sync(event);
+    return;
+  }
   const std::optional<Interval> interval = admit(builder_, event);
-  if (!interval) return true;
+  if (!interval) return;
   switch (category) {
     case Category::Operator: add_range(event, *interval, RangeKind::Operator); break;
     case Category::Annotation: add_range(event, *interval, RangeKind::Annotation); break;
@@ -105,12 +91,17 @@ bool PytorchImporter::add(const Event& event) {
     case Category::Overhead: add_overhead(event, *interval); break;
     default: stacks_.add_function(*interval, threads_(event.tid), name_of(event)); break;
   }
-  return true;
 }
 
-void PytorchImporter::add_metadata(std::string_view key, std::string_view json) {
-  has_header_ = has_header_ || key == "schemaVersion" || key == "deviceProperties";
-  read_pytorch_metadata(key, json, builder_);
+void PytorchImporter::add_sync(const Event& event) {
+  SyncDetail wait{correlation_of(event), stream_of(event)};
+  // The call that recorded the event stands for the event, whose own id is not on that call.
+  if (const std::uint64_t record = parse_count(event.recording_call); record != 0) {
+    wait.event = record;
+    const auto stream = parse_decimal(event.recording_stream).value_or(kUnknownStream);
+    builder_.add_sync_detail({record, static_cast<std::uint32_t>(stream), record});
+  }
+  builder_.add_sync_detail(wait);
 }
 
 std::string_view PytorchImporter::name_of(const Event& event) {
@@ -119,7 +110,7 @@ std::string_view PytorchImporter::name_of(const Event& event) {
 
 ThreadId PytorchImporter::host_thread(const Event& event) {
   std::uint32_t& pid = builder_.trace().pid;
-  if (pid == 0) pid = saturate<std::uint32_t>(parse_decimal(event.pid).value_or(0));
+  if (pid == 0) pid = process_id_of(event);
   return threads_(event.tid);
 }
 
@@ -130,7 +121,7 @@ void PytorchImporter::add_gpu_op(const Event& event, Interval interval, OpKind k
   }
   GpuOp op{.start = interval.start,
            .end = interval.end,
-           .correlation = parse_count(event.correlation),
+           .correlation = correlation_of(event),
            .stream = stream_of(event),
            .device = device_of(event),
            .kind = kind};
@@ -146,6 +137,22 @@ void PytorchImporter::add_gpu_op(const Event& event, Interval interval, OpKind k
     op.host_memory = host_memory_of(event.name);
   }
   builder_.trace().ops.push_back(op);
+  if (!event.collective.empty()) add_collective_note(event, op);
+}
+
+void PytorchImporter::add_collective_note(const Event& event, const GpuOp& op) {
+  const bool has_group = !event.group_name.empty() || !event.group_ranks.empty();
+  builder_.trace().collective_notes.push_back(
+      {.start = op.start,
+       .end = op.end,
+       .elements = parse_count(event.collective_elements),
+       .sequence = parse_count(event.collective_sequence),
+       .stream = op.stream,
+       .operation = builder_.intern(event.collective),
+       .group = has_group
+                    ? builder_.intern(fmt::format("{} {}", event.group_name, event.group_ranks))
+                    : 0,
+       .device = op.device});
 }
 
 void PytorchImporter::add_range(const Event& event, Interval interval, RangeKind kind) {
@@ -155,7 +162,8 @@ void PytorchImporter::add_range(const Event& event, Interval interval, RangeKind
               .thread = host_thread(event),
               .name = builder_.intern(name_of(event)),
               .kind = kind};
-  if (kind == RangeKind::Operator) {
+  // The size of a collective on the host tells it from the others.
+  if (kind == RangeKind::Operator || event.name.starts_with("gloo:")) {
     range.operands = operands_.intern(event.input_sizes, event.input_strides, event.input_types);
   }
   // An annotation's stack is that of its "with" line, not of the calls inside it.
@@ -168,37 +176,34 @@ void PytorchImporter::add_range(const Event& event, Interval interval, RangeKind
 void PytorchImporter::add_call(const Event& event, Interval interval) {
   builder_.add_call({.start = interval.start,
                      .end = interval.end,
-                     .correlation = parse_count(event.correlation),
+                     .correlation = correlation_of(event),
                      .thread = host_thread(event)},
                     name_of(event));
 }
 
 void PytorchImporter::add_overhead(const Event& event, Interval interval) {
   // Kineto puts these on a track of its own, in process -1.
-  const ThreadId thread = parse_count(event.pid) > 0 ? threads_(event.tid) : 0;
+  const ThreadId thread = process_id_of(event) > 0 ? threads_(event.tid) : 0;
   builder_.trace().overheads.push_back(
       {interval.start, interval.end, thread, overhead_kind(event.name, OverheadKind::Other)});
 }
 
-Trace PytorchImporter::finish() {
-  builder_.link_calls();
-  stacks_.assign(builder_);
-  operands_.move_into(builder_.trace());
-  return builder_.finish(builder_.origin());
+void PytorchImporter::absorb(PytorchImporter other) {
+  close_operands();
+  other.close_operands();
+  builder_.absorb(std::move(other.builder_));
+  stacks_.absorb(other.stacks_);
 }
 
-std::string PytorchImporter::why_no_gpu_work(const Trace& trace) const {
-  if (has_counters_) {
-    return "The trace has no GPU work: the profiler collected hardware counters, which replaces "
-           "kernel timing. Record again without profiler_metrics in experimental_config.";
-  }
-  if (!trace.calls.empty()) {
-    return "The trace has CUDA calls but no GPU work. Either none ran while the profiler was "
-           "active, or CUPTI could not record it: check the program's output for CUPTI errors, "
-           "and run no other profiler at the same time.";
-  }
-  return "The trace has no GPU work: the profiler recorded CPU activity only, or the program did "
-         "not use a GPU. Record with activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA].";
+void PytorchImporter::close_operands() {
+  if (!std::exchange(operands_closed_, true)) operands_.move_into(builder_.trace());
+}
+
+Trace PytorchImporter::finish(Nanos origin) {
+  builder_.link_calls();
+  stacks_.assign(builder_);
+  close_operands();
+  return builder_.finish(origin);
 }
 
 }  // namespace gpudiag::importing

@@ -10,35 +10,53 @@
 
 namespace gpudiag::importing {
 
-/// Fills a Trace from the events of the PyTorch profiler (Kineto), old and new.
+/// What an event of the PyTorch profiler (Kineto), old or new, stands for.
+enum class Category : std::uint8_t {
+  Foreign,
+  Unused,
+  Operator,
+  Annotation,
+  Call,
+  Kernel,
+  Copy,
+  Memset,
+  Sync,
+  Overhead,
+  PythonFunction,
+  Counters,
+};
+
+Category category_of(const Event& event);
+
+/// Fills a Trace from the events of one process, or of a part of one such as a GPU's tracks.
 class PytorchImporter {
  public:
-  /// False for an event that is not PyTorch's.
-  bool add(const Event& event);
-  void add_metadata(std::string_view key, std::string_view json);
+  void add(const Event& event, Category category);
 
-  bool has_events() const { return has_events_; }
-  bool has_header() const { return has_header_; }
+  /// Takes the rows of a part without calls. No event may be added afterwards.
+  void absorb(PytorchImporter other);
 
-  Trace finish();
-  std::string why_no_gpu_work(const Trace& trace) const;
+  TraceBuilder& builder() { return builder_; }
+
+  Trace finish(Nanos origin);
 
  private:
   void add_gpu_op(const Event& event, Interval interval, OpKind kind);
+  void add_collective_note(const Event& event, const GpuOp& op);
+  void add_sync(const Event& event);
   void add_range(const Event& event, Interval interval, RangeKind kind);
   void add_call(const Event& event, Interval interval);
   void add_overhead(const Event& event, Interval interval);
   ThreadId host_thread(const Event& event);
   std::string_view name_of(const Event& event);
+  void close_operands();
 
   TraceBuilder builder_{Format::Pytorch};
   OperandLists operands_;
   PythonStacks stacks_;
   ThreadIds threads_;
   std::string unescaped_;
-  bool has_events_ = false;
-  bool has_header_ = false;
-  bool has_counters_ = false;
+  bool operands_closed_ = false;
 };
 
 }  // namespace gpudiag::importing

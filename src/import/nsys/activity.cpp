@@ -41,6 +41,12 @@ std::uint64_t count(const Row& row, int column) {
   return saturate<std::uint64_t>(row.number(column).value_or(0));
 }
 
+// CUPTI writes all ones for the stream or event of a record that has none.
+std::optional<std::uint32_t> cupti_id(const Row& row, int column) {
+  const auto id = static_cast<std::uint32_t>(row.number(column).value_or(-1));
+  return id == std::numeric_limits<std::uint32_t>::max() ? std::nullopt : std::optional(id);
+}
+
 std::uint32_t product_of_three(const Row& row, int first_column) {
   constexpr std::uint64_t kMost = std::numeric_limits<std::uint32_t>::max();
   std::uint64_t product = std::min(count(row, first_column), kMost);
@@ -73,10 +79,12 @@ class ActivityReader {
     read_plain_work("CUPTI_ACTIVITY_KIND_MEMSET", OpKind::Memset);
     read_plain_work("CUPTI_ACTIVITY_KIND_GRAPH_TRACE", OpKind::Graph);
     // The processes are now known; what follows is kept only for them.
-    read_stream_waits();
+    read_sync_details("CUPTI_ACTIVITY_KIND_SYNCHRONIZATION");
+    read_sync_details("CUPTI_ACTIVITY_KIND_CUDA_EVENT");
     read_overheads("PROFILER_OVERHEAD", OverheadKind::Tracer);
     read_overheads("CUPTI_ACTIVITY_KIND_OVERHEAD", OverheadKind::Other);
     read_ranges();
+    read_mpi_collectives();
   }
 
  private:
@@ -164,16 +172,29 @@ class ActivityReader {
                    });
   }
 
-  void read_stream_waits() {
-    database_.scan("CUPTI_ACTIVITY_KIND_SYNCHRONIZATION",
-                   {"start", "end", "globalPid", "correlationId", "deviceId", "streamId"},
-                   [&](const Row& row) {
-                     Process* process = processes_.find(GlobalId(row.number(Owner)));
-                     const auto stream = row.number(Stream);
-                     if (process == nullptr || !stream) return;
-                     process->builder.add_stream_wait(count(row, Correlation),
-                                                      static_cast<std::uint32_t>(*stream));
-                   });
+  void read_sync_details(std::string_view table) {
+    enum : std::uint8_t { Pid, Call, InStream, Event };
+    database_.scan(
+        table, {"globalPid", "correlationId", "streamId", "eventId"}, [&](const Row& row) {
+          Process* process = processes_.find(GlobalId(row.number(Pid)));
+          if (process == nullptr) return;
+          process->builder.add_sync_detail({count(row, Call),
+                                            cupti_id(row, InStream).value_or(kUnknownStream),
+                                            cupti_id(row, Event)});
+        });
+  }
+
+  void read_mpi_collectives() {
+    constexpr int kName = Owner + 1;
+    database_.scan(
+        "MPI_COLLECTIVES_EVENTS", {"start", "end", "globalTid", "textId"}, [&](const Row& row) {
+          const GlobalId id(row.number(Owner));
+          Process* process = processes_.find(id);
+          if (const auto interval = process != nullptr ? admit(*process, row) : std::nullopt) {
+            add_range(*process, {interval->start, interval->end, id.thread()},
+                      database_.string(row.number(kName)));
+          }
+        });
   }
 
   void read_overheads(std::string_view table, OverheadKind otherwise) {

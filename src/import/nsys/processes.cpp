@@ -77,6 +77,37 @@ void add_devices(Database& database, Processes& processes) {
   }
 }
 
+// The values of "flag" (the table ENUM_CUPTI_STREAM_TYPE).
+std::optional<StreamKind> stream_kind(std::int64_t flag) {
+  switch (flag) {
+    case 1: return StreamKind::Blocking;
+    case 2: return StreamKind::NonBlocking;
+    case 3: return StreamKind::LegacyDefault;
+    default: return std::nullopt;
+  }
+}
+
+void add_streams(Database& database, Processes& processes) {
+  std::map<std::int64_t, std::map<std::uint32_t, StreamKind>> streams_by_pid;
+  const auto add = [&](const Row& row, std::optional<StreamKind> kind) {
+    const auto pid = row.number(0);
+    const auto id = row.number(1);
+    if (pid && id && kind) streams_by_pid[*pid][static_cast<std::uint32_t>(*id)] = *kind;
+  };
+  const auto add_default = [&](const Row& row) { add(row, StreamKind::LegacyDefault); };
+  database.scan("TARGET_INFO_CUDA_STREAM", {"processId", "streamId", "flag"},
+                [&](const Row& row) { add(row, stream_kind(row.number(2).value_or(0))); });
+  // Older versions have the first of these tables, and newer ones the second.
+  database.scan("TARGET_INFO_CUDA_NULL_STREAM", {"processId", "streamId"}, add_default);
+  database.scan("TARGET_INFO_CUDA_CONTEXT_INFO", {"processId", "nullStreamId"}, add_default);
+  for (auto& [key, process] : processes) {
+    Trace& trace = process.builder.trace();
+    const auto& streams = streams_by_pid[trace.pid];
+    database.charge(streams.size());
+    for (const auto& [id, kind] : streams) trace.streams.push_back({id, kind});
+  }
+}
+
 void add_identities(Database& database, Processes& processes) {
   database.scan("PROCESSES", {"globalPid", "name"}, [&](const Row& row) {
     if (Process* process = processes.find(GlobalId(row.number(0)))) {
@@ -134,6 +165,7 @@ Process* Processes::find(GlobalId id) {
 
 void describe_processes(Database& database, Processes& processes) {
   add_devices(database, processes);
+  add_streams(database, processes);
   add_identities(database, processes);
   add_losses(database, processes);
 }

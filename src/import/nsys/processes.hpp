@@ -49,7 +49,7 @@ class Processes {
   std::map<std::uint64_t, Process> processes_;
 };
 
-/// Fills in each process's devices, program, host and rank, and the losses that nsys reports.
+/// Fills in each process's devices, streams, program, host and rank, and any reported losses.
 void describe_processes(Database& database, Processes& processes);
 
 }  // namespace gpudiag::importing

@@ -30,6 +30,15 @@ std::int64_t shift(std::vector<Row>& rows, Nanos by) {
       std::erase_if(rows, [](const Row& row) { return row.end > kMaxTime; }));
 }
 
+template <typename Row>
+void move_rows(std::vector<Row>& from, std::vector<Row>& to) {
+  if (to.empty()) {
+    to = std::move(from);
+  } else {
+    to.insert(to.end(), from.begin(), from.end());
+  }
+}
+
 }  // namespace
 
 std::optional<Interval> TraceBuilder::admit(std::optional<Nanos> start, std::optional<Nanos> end) {
@@ -67,21 +76,57 @@ void TraceBuilder::add_call(Call call, std::string_view name) {
   }
 }
 
-void TraceBuilder::add_stream_wait(std::uint64_t correlation, std::uint32_t stream) {
-  if (correlation != 0) stream_waits_.emplace_back(correlation, stream);
+void TraceBuilder::add_sync_detail(const SyncDetail& detail) {
+  if (detail.correlation != 0) sync_details_.push_back(detail);
+}
+
+void TraceBuilder::absorb(TraceBuilder other) {
+  Trace& part = other.trace_;
+  std::vector<StringId> ids(part.strings.size());
+  for (StringId id = 0; id < ids.size(); ++id) ids[id] = trace_.strings.intern(part.strings[id]);
+  for (GpuOp& op : part.ops) op.name = ids[op.name];
+  for (CollectiveNote& note : part.collective_notes) {
+    note.operation = ids[note.operation];
+    note.group = ids[note.group];
+  }
+  for (Range& range : part.ranges) {
+    range.name = ids[range.name];
+    if (range.operands != 0) range.operands += trace_.operand_lists.size() - 1;
+  }
+  trace_.operand_lists.insert(trace_.operand_lists.end(), part.operand_lists.begin() + 1,
+                              part.operand_lists.end());
+  move_rows(part.ops, trace_.ops);
+  move_rows(part.collective_notes, trace_.collective_notes);
+  move_rows(part.ranges, trace_.ranges);
+  move_rows(part.overheads, trace_.overheads);
+  move_rows(other.sync_details_, sync_details_);
+  if (trace_.pid == 0) trace_.pid = part.pid;
+  admitted_ += other.admitted_;
+  skipped_ += other.skipped_;
+  origin_ = std::min(origin_, other.origin_);
+  latest_ = std::max(latest_, other.latest_);
 }
 
 void TraceBuilder::link_calls() {
   add_calls_with_work(trace_, std::move(brief_calls_));
   const Relinks relinks = fold_driver_calls(trace_);
   for (GpuOp& op : trace_.ops) op.correlation = relinks.follow(op.correlation);
-  for (auto& wait : stream_waits_) wait.first = relinks.follow(wait.first);
+  for (SyncDetail& detail : sync_details_) detail.correlation = relinks.follow(detail.correlation);
+  apply_sync_details();
+}
 
-  std::ranges::sort(stream_waits_);
+void TraceBuilder::apply_sync_details() {
+  std::ranges::stable_sort(sync_details_, {}, &SyncDetail::correlation);
   for (Call& call : trace_.calls) {
-    const auto wait = std::ranges::lower_bound(stream_waits_, std::pair{call.correlation, 0U});
-    if (wait == stream_waits_.end() || wait->first != call.correlation) continue;
-    if (kind_of(call.name) == CallKind::StreamSync) call.stream = wait->second;
+    const auto detail =
+        std::ranges::lower_bound(sync_details_, call.correlation, {}, &SyncDetail::correlation);
+    if (detail == sync_details_.end() || detail->correlation != call.correlation) continue;
+    const CallKind kind = kind_of(call.name);
+    const bool links_streams = kind == CallKind::EventRecord || kind == CallKind::StreamWait;
+    if (links_streams || kind == CallKind::StreamSync) call.stream = detail->stream;
+    if (detail->event && (links_streams || kind == CallKind::EventSync)) {
+      trace_.event_uses.push_back({call.correlation, *detail->event});
+    }
   }
 }
 
@@ -89,6 +134,7 @@ Trace TraceBuilder::finish(Nanos origin) {
   if (origin < 0) {
     skipped_ += shift(trace_.calls, -origin) + shift(trace_.ops, -origin) +
                 shift(trace_.ranges, -origin) + shift(trace_.overheads, -origin);
+    shift(trace_.collective_notes, -origin);
   }
   if (skipped_ > 0) {
     mark_incomplete(trace_, fmt::format("Skipped {} with a missing or impossible time.",

@@ -17,6 +17,13 @@ struct Interval {
   Nanos end = 0;
 };
 
+/// What a profiler records apart from a call that synchronizes, records an event or waits for one.
+struct SyncDetail {
+  std::uint64_t correlation = 0;  ///< The call's.
+  std::uint32_t stream = kUnknownStream;
+  std::optional<std::uint64_t> event;
+};
+
 /// Gathers one process's rows and makes them a Trace that keeps the model's invariants.
 class TraceBuilder {
  public:
@@ -36,8 +43,19 @@ class TraceBuilder {
   /// `call.name` is taken from `name`. An empty name is filled in from the GPU work it queued.
   void add_call(Call call, std::string_view name);
 
-  /// The synchronization with this correlation id waited for `stream`.
-  void add_stream_wait(std::uint64_t correlation, std::uint32_t stream);
+  void add_sync_detail(const SyncDetail& detail);
+
+  bool has_calls() const { return !trace_.calls.empty() || !brief_calls_.empty(); }
+
+  /// Visits each call so far, kept or not.
+  template <typename Visit>
+  void for_each_call(const Visit& visit) const {
+    for (const Call& call : trace_.calls) visit(call);
+    for (const Call& call : brief_calls_) visit(call);
+  }
+
+  /// Takes the rows of another part of the same process. That part must have no calls.
+  void absorb(TraceBuilder other);
 
   /// Links calls with their work, and drops those of no interest. Call it once all rows are in.
   void link_calls();
@@ -51,11 +69,12 @@ class TraceBuilder {
 
  private:
   CallKind kind_of(StringId name);
+  void apply_sync_details();
 
   Trace trace_;
   std::deque<Call> brief_calls_;  // Of interest only if GPU work turns out to belong to them.
   std::unordered_map<StringId, CallKind> call_kinds_;
-  std::vector<std::pair<std::uint64_t, std::uint32_t>> stream_waits_;
+  std::vector<SyncDetail> sync_details_;
   std::uint64_t admitted_ = 0;
   std::int64_t skipped_ = 0;
   Nanos origin_ = 0;
