@@ -12,6 +12,7 @@
 #include "import/io/byte_stream.hpp"
 #include "import/io/input_file.hpp"
 #include "import/limits.hpp"
+#include "import/local_ranks.hpp"
 #include "import/text.hpp"
 #include "trace/units.hpp"
 
@@ -129,6 +130,7 @@ Recording import_traces(std::span<const std::string> paths, const ImportProgress
       append(recording, std::move(file));
     }
   }
+  importing::infer_local_ranks(recording);
   return recording;
 }
 

@@ -125,4 +125,20 @@ TEST_CASE("a communication kernel keeps its group, size and number") {
   CHECK(trace.strings[note.group] == "3 [0, 2]");
 }
 
+TEST_CASE("processes that each communicate from a GPU of their own are ranked by it") {
+  const auto ranks_with = [](int second_device, std::string_view kernel) {
+    const Recording recording = import_bytes(database(fmt::format(R"(
+      CREATE TABLE StringIds (id INTEGER PRIMARY KEY, value);
+      INSERT INTO StringIds VALUES (1, '{}');
+      CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (start, end, globalPid, deviceId, shortName);
+      INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES (1, 2, 8 << 24, 1, 1), (1, 2, 9 << 24, {}, 1);)",
+                                                                  kernel, second_device)));
+    return std::pair(recording.traces.at(0).rank.value_or(-1),
+                     recording.traces.at(1).rank.value_or(-1));
+  };
+  CHECK(ranks_with(0, "ncclDevKernel_SendRecv") == std::pair(1, 0));
+  CHECK(ranks_with(1, "ncclDevKernel_SendRecv") == std::pair(-1, -1));
+  CHECK(ranks_with(0, "gemm") == std::pair(-1, -1));
+}
+
 }  // namespace gpudiag::test

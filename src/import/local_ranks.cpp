@@ -1,0 +1,28 @@
+#include "import/local_ranks.hpp"
+
+#include <map>
+
+#include "knowledge/kernels.hpp"
+#include "knowledge/name_cache.hpp"
+
+namespace gpudiag::importing {
+
+void infer_local_ranks(Recording& recording) {
+  if (recording.traces.size() < 2) return;
+  std::map<std::uint16_t, Trace*> by_device;
+  for (Trace& trace : recording.traces) {
+    if (trace.rank || trace.host != recording.traces.front().host) return;
+    NameCache<bool> communicates(trace.strings, is_communication_kernel);
+    std::optional<std::uint16_t> device;
+    for (const GpuOp& op : trace.ops) {
+      if (op.kind != OpKind::Kernel || !communicates(op.name)) continue;
+      if (device && *device != op.device) return;
+      device = op.device;
+    }
+    if (device && !by_device.emplace(*device, &trace).second) return;
+  }
+  if (by_device.size() < 2) return;
+  for (const auto& [device, trace] : by_device) trace->rank = device;
+}
+
+}  // namespace gpudiag::importing
