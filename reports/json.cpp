@@ -89,6 +89,8 @@ Json device_json(const DeviceReport& device) {
           {"kernels", device.kernels},
           {"span_ns", device.span_ns},
           {"busy_ns", device.busy_ns},
+          {"exposed_communication_ns", device.exposed_communication_ns},
+          {"collective_wait_ns", or_null(device.collective_wait_ns)},
           {"step_ns", or_null(device.step_ns)},
           {"steady_ns", device.steady_ns},
           {"breakdown", array_of(device.breakdown, share_json)},

@@ -38,7 +38,8 @@ std::string document(const WebPage& page) {
 </body>
 </html>
 )",
-                page.title, joined_assets({"theme.css", "page.css", "charts.css", "timeline.css"}),
+                page.title,
+                joined_assets({"theme.css", "page.css", "charts.css", "timeline.css", "ranks.css"}),
                 page.links, page.body, asset("words.html"), tool_version(), asset("controls.html"),
                 joined_assets({"tracks.js", "describe.js", "painter.js", "gestures.js",
                                "timeline.js", "page.js"}))

@@ -6,6 +6,7 @@
 #include "reports/html/findings.hpp"
 #include "reports/html/pages.hpp"
 #include "reports/html/plot.hpp"
+#include "reports/html/rank_chart.hpp"
 #include "reports/html/timeline_panel.hpp"
 #include "reports/text/wording.hpp"
 #include "trace/units.hpp"
@@ -188,7 +189,8 @@ WebPage report_page(const Diagnosis& diagnosis) {
   add_section("timeline", "Timeline", timelines_of(diagnosis, drawn));
   add_section("time", "Where the time went", about_main_device(report, time_charts(diagnosis)));
   add_section("kernels", "Top kernels", about_main_device(report, consumers_of(report)));
-  add_section("devices", "Devices", devices_section(report));
+  add_section("devices", device_table_title(report),
+              devices_section(report) += rank_charts(report));
   add_section("not-checked", "Not checked", not_checked_of(report));
   add_section("health", "Health", health_of(report));
   return page;

@@ -68,7 +68,7 @@ std::string render_diagnosis(const Diagnosis& diagnosis) {
     page.labelled({group.rule + ":"}, {group.why});
   }
   if (report.devices.size() > 1) {
-    page.heading("By device");
+    page.heading(device_table_title(report));
     page.table(device_table(report));
   }
   return page.text();

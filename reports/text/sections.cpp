@@ -39,6 +39,13 @@ void write_consumers(Page& page, const char* kind, const std::vector<Consumer>& 
   page.table(table);
 }
 
+bool has_ranks(const Report& report) {
+  return std::ranges::any_of(report.devices,
+                             [](const DeviceReport& device) { return device.rank.has_value(); });
+}
+
+std::string time_or_dash(std::optional<Nanos> time) { return time ? format_time(*time) : "-"; }
+
 }  // namespace
 
 std::string share_of(Nanos part, Nanos whole) {
@@ -96,38 +103,56 @@ void write_summary(Page& page, const Report& report) {
 }
 
 Table device_table(const Report& report) {
-  const bool ranked = std::ranges::any_of(
-      report.devices, [](const DeviceReport& device) { return device.rank.has_value(); });
-  Table table{{{ranked ? "rank" : "process", Align::Right},
-               {"GPU", Align::Right},
-               {"card"},
-               {"kernels", Align::Right},
-               {"step", Align::Right},
-               {"busy", Align::Right},
-               {"largest share of the time"}}};
+  const bool ranked = has_ranks(report);
+  const bool communicates = std::ranges::any_of(report.devices, [](const DeviceReport& device) {
+    return device.exposed_communication_ns > 0 || device.collective_wait_ns;
+  });
+  // The figures of communication need the room more than a name that every row repeats.
+  const bool with_card =
+      !communicates || std::ranges::any_of(report.devices, [&](const DeviceReport& device) {
+        return device.name != report.devices.front().name;
+      });
+  Table table{
+      {{ranked ? "rank" : "process", Align::Right}, {"GPU", Align::Right}, {"step", Align::Right}}};
+  for (const char* heading : communicates ? std::vector{"compute", "exposed comm.", "waiting"}
+                                          : std::vector{"kernels", "busy"}) {
+    table.columns.push_back({heading, Align::Right});
+  }
+  if (with_card) table.columns.push_back({"card"});
+  table.columns.push_back({"largest share of the time"});
   for (const DeviceReport& device : report.devices) {
     const std::string rank = device.rank ? std::to_string(*device.rank) : "-";
+    std::vector<Piece> row{{ranked ? rank : std::to_string(device.pid)},
+                           {std::to_string(device.id)},
+                           {time_or_dash(device.step_ns)}};
+    if (communicates) {
+      row.push_back({format_time(device.compute_ns)});
+      row.push_back({format_time(device.exposed_communication_ns)});
+      row.push_back({time_or_dash(device.collective_wait_ns)});
+    } else {
+      row.push_back({format_count(device.kernels)});
+      row.push_back({share_of(device.busy_ns, device.span_ns)});
+    }
+    if (with_card) row.push_back({device.name});
     std::string largest;
     if (!device.breakdown.empty()) {
       const TimeShare& share = device.breakdown.front();
       largest = fmt::format("{} {}", share_of(share.ns, device.steady_ns), share.label);
     }
-    table.rows.push_back({{ranked ? rank : std::to_string(device.pid)},
-                          {std::to_string(device.id)},
-                          {device.name},
-                          {format_count(device.kernels)},
-                          {device.step_ns ? format_time(*device.step_ns) : "-"},
-                          {share_of(device.busy_ns, device.span_ns)},
-                          {largest}});
+    row.push_back({largest});
+    table.rows.push_back(std::move(row));
   }
   return table;
 }
 
+const char* device_table_title(const Report& report) {
+  return has_ranks(report) ? "By rank" : "By device";
+}
+
 void write_device_table(Page& page, const Report& report) {
   if (report.devices.size() < 2) return;
-  const Table table = device_table(report);
-  page.heading(table.columns.front().heading == "rank" ? "By rank" : "By device");
-  page.table(table);
+  page.heading(device_table_title(report));
+  page.table(device_table(report));
 }
 
 std::vector<NotChecked> grouped_by_reason(const std::vector<NotChecked>& entries) {

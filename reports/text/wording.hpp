@@ -20,6 +20,7 @@ std::string device_label(const DeviceReport& device);
 std::string share_of(Nanos part, Nanos whole);
 std::string step_sentence(const Iterations& iterations);
 Table device_table(const Report& report);
+const char* device_table_title(const Report& report);
 /// An entry for each reason, whose `rule` lists the rules.
 std::vector<NotChecked> grouped_by_reason(const std::vector<NotChecked>& entries);
 

@@ -7,6 +7,7 @@
 
 namespace gpudiag {
 
+struct Job;
 struct Timeline;
 
 /// A report, with what it was made from.
@@ -15,6 +16,7 @@ struct Diagnosis {
   std::shared_ptr<const Recording> recording;
   /// One for each of report.devices; they point into `recording`.
   std::vector<std::shared_ptr<const Timeline>> timelines;
+  std::shared_ptr<const Job> job;  ///< Of those timelines.
 };
 
 /// What becomes of the recording's calls and ops, which take as much memory as the timelines.

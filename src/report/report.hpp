@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "report/ranks.hpp"
 #include "report/rule_text.hpp"
 #include "trace/trace.hpp"
 
@@ -108,6 +109,10 @@ struct DeviceReport {
   std::vector<Consumer> top_kernels;
   std::vector<Consumer> top_operators;
   std::vector<ClockPoint> clocks;  ///< At most a few hundred.
+  /// These three are over the whole span. The first two add up to busy_ns.
+  Nanos compute_ns = 0;
+  Nanos exposed_communication_ns = 0;
+  std::optional<Nanos> collective_wait_ns;
 };
 
 struct Warmup {
@@ -133,7 +138,8 @@ struct Report {
   Warmup warmup;
   std::vector<Finding> findings;  ///< By severity, then cost.
   std::vector<NotChecked> not_checked;
-  std::vector<RuleText> rules;  ///< All that there are, checked or not. Not in the JSON.
+  std::vector<RuleText> rules;       ///< All that there are, checked or not. Not in the JSON.
+  std::vector<RankView> rank_views;  ///< Empty for a single device. Not in the JSON.
 };
 
 /// The plain one for a rule that the report does not list.

@@ -1,5 +1,6 @@
 #include "rules/diagnose.hpp"
 
+#include "analysis/job/job.hpp"
 #include "knowledge/name_cache.hpp"
 #include "rules/summary.hpp"
 
@@ -245,6 +246,7 @@ Diagnosis diagnose(Recording recording, SourceKind kind, std::span<const std::st
       diagnosis.timelines.push_back(std::make_shared<const Timeline>(std::move(timeline)));
     }
   }
+  diagnosis.job = std::make_shared<const Job>(build_job(diagnosis.timelines));
 
   report.kind = kind;
   report.rules = rule_texts();
@@ -254,6 +256,7 @@ Diagnosis diagnose(Recording recording, SourceKind kind, std::span<const std::st
   Judge judge(report, ignored);
   for (const auto& timeline : diagnosis.timelines) judge.judge(*timeline, timeline == *busiest);
   judge.list_unchecked();
+  describe_ranks(*diagnosis.job, report);
   std::ranges::stable_sort(report.findings, std::greater(), [](const Finding& finding) {
     return std::pair(finding.severity, finding.cost_ns);
   });

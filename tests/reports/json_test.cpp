@@ -47,7 +47,8 @@ TEST_CASE("a report has every field, with times as integers") {
     "main_device": 0,
     "devices": [{
       "id": 0, "name": "NVIDIA H200", "rank": null, "pid": 4242, "kernels": 1955,
-      "span_ns": 2000000000, "busy_ns": 1000000000, "step_ns": 7600000, "steady_ns": 1000000000,
+      "span_ns": 2000000000, "busy_ns": 1000000000, "exposed_communication_ns": 0,
+      "collective_wait_ns": null, "step_ns": 7600000, "steady_ns": 1000000000,
       "breakdown": [{"cause": "kernels", "label": "running kernels", "ns": 950000000}],
       "top_kernels": [{"name": "conv_direct", "count": 600, "total_ns": 900000000, "share": 0.9}],
       "top_operators": [{"name": "aten::conv2d"}],

@@ -112,6 +112,18 @@ TEST_CASE("the clock is charted only when the card throttled") {
   CHECK(contains(text, "throttled  " + std::string(40, ' ') + std::string(40, '*')));
 }
 
+TEST_CASE("the table of ranks that communicate shows compute, communication and waiting") {
+  Report report = unsynced_report();
+  report.devices.push_back(report.devices[0]);
+  report.devices[1].compute_ns = 700 * kMillisecond;
+  report.devices[1].exposed_communication_ns = 300 * kMillisecond;
+  report.devices[1].collective_wait_ns = 250 * kMillisecond;
+  const std::string text = report_text(report, {});
+  CHECK(contains(text, "compute  exposed comm.  waiting  largest"));
+  CHECK(contains(text, "   0 ns           0 ns        -  "));
+  CHECK(contains(text, " 700 ms         300 ms   250 ms  "));
+}
+
 TEST_CASE("several ranks get a table, and a finding says where it was seen") {
   Report report = unsynced_report();
   CHECK_FALSE(contains(report_text(report, {}), "By "));

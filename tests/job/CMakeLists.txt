@@ -1,0 +1,1 @@
+gpudiag_test_suite(job gpudiag_report)
