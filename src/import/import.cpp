@@ -43,6 +43,9 @@ Recording read_file(const std::string& path, const ImportProgress& progress) {
   try {
     Recording recording =
         importing::read_content(read, can_reopen ? std::optional<fs::path>(path) : std::nullopt);
+    for (Trace& trace : recording.traces) {
+      if (trace.format == Format::Nsys) trace.session = path;
+    }
     if (progress && read_bytes < file.size()) progress(path, file.size(), file.size());
     return recording;
   } catch (const fs::filesystem_error& error) {

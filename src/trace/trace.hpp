@@ -29,6 +29,8 @@ struct Trace {
   std::optional<int> rank;
   std::string host;
   std::string program;  ///< The executable's path.
+  /// Imported processes with the same text here, if any, were timed by one clock.
+  std::string session;
 
   /// False when the recording was cut short or lost records; `warnings` then says how.
   bool complete = true;

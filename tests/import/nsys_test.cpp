@@ -39,6 +39,8 @@ TEST_CASE("an export gives a trace for each process that used CUDA") {
   CHECK(first.pid == 10);
   CHECK(first.program == "python3");
   CHECK_FALSE(first.rank);
+  CHECK_FALSE(first.session.empty());
+  CHECK(second.session == first.session);
   CHECK(second.pid == 20);
   CHECK(second.rank == 1);
   CHECK(names_of(second, second.calls) == Names{"cudaGraphLaunch"});

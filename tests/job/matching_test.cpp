@@ -147,6 +147,13 @@ TEST_CASE("one process's GPUs are matched on their common clock") {
   CHECK(job.clock_offsets == std::vector<std::optional<Nanos>>{0, 0});
 }
 
+TEST_CASE("the processes of one session are aligned without a collective") {
+  Ranks ranks(3, Format::Nsys);
+  for (Rank& rank : ranks) rank.kernel("gemm", 0, 100).trace.session = "one.sqlite";
+  ranks[0].trace.session = "other.sqlite";
+  CHECK(ranks.job().clock_offsets == std::vector<std::optional<Nanos>>{std::nullopt, 0, 0});
+}
+
 TEST_CASE("what cannot be the same collective is not matched") {
   SUBCASE("two stretches of one rank") {
     Ranks ranks(2);

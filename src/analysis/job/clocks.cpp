@@ -15,15 +15,17 @@ ClockMap ClockMap::after(const ClockMap& first) const {
   return {first.at, (*this)(first(first.at)) - first.at, (1 + drift) * (1 + first.drift) - 1};
 }
 
-// Only gpudiag's own processes are known to share their host's clock. Other profilers count from
-// the start of a session, or convert the GPU's times too roughly.
+// A host's name proves a shared clock only in gpudiag's own traces. Other profilers count from the
+// start of a session, or convert the GPU's times too roughly.
 Clocks::Clocks(const Timelines& timelines) {
-  std::map<std::string_view, Index> first_on_host;
+  std::map<std::pair<Format, std::string_view>, Index> first_with_clock;
   for (Index index = 0; index < timelines.size(); ++index) {
     const Trace& trace = *timelines[index]->trace;
+    const bool own = trace.format == Format::Gpudiag;
     Index base = index;
-    if (trace.format == Format::Gpudiag) {
-      base = first_on_host.try_emplace(trace.host, index).first->second;
+    if (own || !trace.session.empty()) {
+      const std::string_view clock = own ? trace.host : trace.session;
+      base = first_with_clock.try_emplace({trace.format, clock}, index).first->second;
     } else if (index > 0 && timelines[index - 1]->trace == &trace) {
       base = clocks_.back().base;
     }

@@ -17,6 +17,7 @@ constexpr int kMostRounds = 3;
 
 // Where a trace names no groups, a lane is tried against this many of the latest that are like it.
 constexpr int kMostAttempts = 32;
+constexpr std::size_t kMostGroupsLookedAt = 4096;
 
 /// Lanes of different ranks, each paired with the first of them.
 struct Group {
@@ -83,7 +84,8 @@ class Round {
                                         const IndexedLane& lane) const {
     std::pair<Group*, Pairing> best;
     int attempts = 0;
-    for (auto next = groups.rbegin(); next != groups.rend() && attempts < kMostAttempts; ++next) {
+    const auto latest = std::span(groups).last(std::min(groups.size(), kMostGroupsLookedAt));
+    for (auto next = latest.rbegin(); next != latest.rend() && attempts < kMostAttempts; ++next) {
       const IndexedLane& reference = (*next)->reference;
       if (!has_room(**next, lane.timeline) || !has_something_alike(reference, lane)) continue;
       ++attempts;

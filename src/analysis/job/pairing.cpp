@@ -210,9 +210,9 @@ class Pairer {
   /// Collectives with a root need not end together, so they are counted off from a pair that did.
   void pair_rooted_after(std::pair<Index, Index> anchor, Pairing& pairing) const {
     const auto run_after = [](const Lane& lane, Index entry) {
-      Index length = 0;
-      while (++entry < lane.entries.size() && has_root(lane.entries[entry].op)) ++length;
-      return std::pair(length, entry == lane.entries.size());
+      Index last = entry + 1;
+      while (last < lane.entries.size() && has_root(lane.entries[last].op)) ++last;
+      return std::pair(last - entry - 1, last == lane.entries.size());
     };
     const auto [their_run, theirs_cut] = run_after(reference_, anchor.first);
     const auto [own_run, own_cut] = run_after(lane_, anchor.second);
