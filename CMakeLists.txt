@@ -6,7 +6,6 @@ option(GPUDIAG_SCENARIOS "Build the scenarios too, and not only the capture libr
 option(GPUDIAG_TESTS "Build the tests" ON)
 option(GPUDIAG_WERROR "Treat compiler warnings as errors" OFF)
 option(GPUDIAG_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(GPUDIAG_BATCHES "Compile several files at a time, which shortens a one-off build" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -25,7 +24,7 @@ set(GPUDIAG_DATA_DIR "${PROJECT_BINARY_DIR}/share/gpudiag")
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
-include(cmake/Batches.cmake)
+include(cmake/Speed.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Embed.cmake)
 include(third_party/Cuda.cmake)

@@ -17,11 +17,6 @@ function(gpudiag_compile_options target)
       -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
     target_link_options(${target} PRIVATE -fsanitize=address,undefined)
   endif()
-  # Code that runs inside a measured process is always compiled file by file, as it is shipped.
-  if(GPUDIAG_BATCHES AND NOT "NO_SANITIZERS" IN_LIST ARGN)
-    # Deferred, because the caller may yet add sources.
-    cmake_language(EVAL CODE "cmake_language(DEFER CALL gpudiag_compile_in_batches ${target})")
-  endif()
 endfunction()
 
 # The target gpudiag_NAME_headers, which shows this folder as "NAME/...". Each folder has an
@@ -46,4 +41,5 @@ function(gpudiag_library name)
     PUBLIC gpudiag_${name}_headers ${arg_PUBLIC}
     PRIVATE ${arg_PRIVATE})
   gpudiag_compile_options(gpudiag_${name})
+  gpudiag_precompile_headers(gpudiag_${name})
 endfunction()

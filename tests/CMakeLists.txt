@@ -15,6 +15,7 @@ function(gpudiag_test_suite name)
   # Optimising test bodies costs far more compile time than it saves run time.
   target_compile_options(${name}_tests PRIVATE -O0)
   gpudiag_compile_options(${name}_tests)
+  gpudiag_precompile_headers(${name}_tests doctest/doctest.h)
   add_test(NAME ${name} COMMAND ${name}_tests)
 endfunction()
 

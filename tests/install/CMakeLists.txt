@@ -9,7 +9,6 @@ if(GPUDIAG_SANITIZE)
   return()
 endif()
 
-gpudiag_install_test(batches)
 gpudiag_install_test(manual)
 gpudiag_install_test(packages)
 
