@@ -15,7 +15,7 @@ endif()
 # Machine code for the A100 and H100 families, and PTX that the driver compiles for any other card.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   if(CUDAToolkit_VERSION VERSION_LESS 13)
-    set(oldest 70)
+    set(oldest 60)
   else()
     set(oldest 75)
   endif()

@@ -24,6 +24,11 @@ class Failure : public std::runtime_error {
 inline void check(cudaError_t error, const char* file = __builtin_FILE(),
                   int line = __builtin_LINE()) {
   if (error == cudaSuccess) return;
+  if (error == cudaErrorNoKernelImageForDevice || error == cudaErrorUnsupportedPtxVersion) {
+    throw Failure(ProbeExit::NoGpu,
+                  "this build has no scenarios for this card and driver; use the release wheel, or "
+                  "build with a CUDA Toolkit no newer than the driver (CUDA 12 before Turing)");
+  }
   throw Failure(error == cudaErrorMemoryAllocation ? ProbeExit::Refused : ProbeExit::Failed,
                 std::string("CUDA reports \"") + cudaGetErrorString(error) + "\" at " + file + ":" +
                     std::to_string(line));

@@ -59,13 +59,25 @@ std::vector<std::string> candidates(const std::string& soname) {
   return paths;
 }
 
-/// The build's own CUDA release, then the others that the driver can run. cuBLAS and cuFFT carry
+/// A driver for CUDA 13 still runs Pascal and Volta cards, but CUDA 13's libraries do not.
+int newest_usable_major() {
+  constexpr int kTuring = 75;
+  int driver = 0;
+  int device = 0;
+  int major = 0;
+  int minor = 0;
+  cudaDriverGetVersion(&driver);
+  cudaGetDevice(&device);
+  cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device);
+  cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device);
+  return major * 10 + minor < kTuring ? kOldestMajor : driver / 1000;
+}
+
+/// The build's own CUDA release, then the others that this machine can run. cuBLAS and cuFFT carry
 /// their own runtime, and the few functions in use are the same in all of them.
 std::vector<int> usable_majors() {
-  int driver = 0;
-  cudaDriverGetVersion(&driver);
   std::vector majors{kBuiltForMajor};
-  for (int major = driver / 1000; major >= kOldestMajor; --major) {
+  for (int major = newest_usable_major(); major >= kOldestMajor; --major) {
     if (major != kBuiltForMajor) majors.push_back(major);
   }
   return majors;

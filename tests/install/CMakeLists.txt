@@ -13,6 +13,13 @@ gpudiag_install_test(manual)
 gpudiag_install_test(packages)
 
 if(GPUDIAG_HAVE_CUDA)
+  add_executable(failure_tests failure_test.cpp)
+  target_link_libraries(failure_tests PRIVATE
+    gpudiag_test_main gpudiag_probes_headers gpudiag_cuda_headers)
+  target_compile_options(failure_tests PRIVATE -O0)
+  gpudiag_compile_options(failure_tests)
+  add_test(NAME scenario_failures COMMAND failure_tests)
+
   add_executable(find_library find_library.cpp "${PROJECT_SOURCE_DIR}/probes/harness/shared_library.cpp")
   target_link_libraries(find_library PRIVATE
     gpudiag_probes_headers gpudiag_cuda_headers ${CMAKE_DL_LIBS})

@@ -1,5 +1,5 @@
 // find_library NAME VERSION SYMBOL prints the file in which the scenarios would find that symbol,
-// under a driver of the version in DRIVER_VERSION.
+// under a driver of the version in DRIVER_VERSION and a card of the capability in CARD (90).
 
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
@@ -14,6 +14,18 @@
 cudaError_t cudaDriverGetVersion(int* version) {
   const char* text = std::getenv("DRIVER_VERSION");
   *version = text != nullptr ? std::stoi(text) : 0;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDevice(int* device) {
+  *device = 0;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
+  const char* text = std::getenv("CARD");
+  const int capability = text != nullptr ? std::stoi(text) : 90;
+  *value = attribute == cudaDevAttrComputeCapabilityMajor ? capability / 10 : capability % 10;
   return cudaSuccess;
 }
 

@@ -65,6 +65,14 @@ class MathLibraryTest(ScratchTest):
         found = run(*self.command, env={"DRIVER_VERSION": f"{MAJOR + 1}000"})
         self.assertEqual(found.strip(), library)
 
+    def test_a_volta_card_gets_the_library_of_cuda_12_under_a_later_driver(self):
+        self.add_wheel(self.prefix, MAJOR + 1)
+        environment = {"DRIVER_VERSION": f"{MAJOR + 1}000", "CARD": "70"}
+        ran = subprocess.run(self.command, env=environment, capture_output=True, text=True)
+        self.assertEqual(ran.returncode, EXIT_MISSING_LIBRARY)
+        library = self.add_wheel(self.prefix, 12)
+        self.assertEqual(run(*self.command, env=environment).strip(), library)
+
     def test_without_a_usable_library_the_variant_is_skipped_with_a_remedy(self):
         self.add_wheel(self.prefix, MAJOR + 1)
         environment = {"DRIVER_VERSION": f"{MAJOR}000"}
