@@ -6,6 +6,7 @@ option(GPUDIAG_SCENARIOS "Build the scenarios too, and not only the capture libr
 option(GPUDIAG_TESTS "Build the tests" ON)
 option(GPUDIAG_WERROR "Treat compiler warnings as errors" OFF)
 option(GPUDIAG_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(GPUDIAG_PORTABLE "Build for old distributions and for every card, as scripts/release does" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -27,6 +28,9 @@ find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 include(cmake/Speed.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Embed.cmake)
+if(GPUDIAG_PORTABLE)
+  include(cmake/Portable.cmake)
+endif()
 include(third_party/Cuda.cmake)
 include(third_party/Dependencies.cmake)
 

@@ -13,7 +13,7 @@ endif()
 execute_process(COMMAND ${bundle} ${executables} COMMAND_ERROR_IS_FATAL ANY)
 
 # A toolchain such as conda's adds its own folders, which mean nothing on another machine.
-file(RPATH_SET FILE "${bin}/gpudiag" NEW_RPATH "$ORIGIN/../lib/gpudiag/bundled")
+file(RPATH_SET FILE "${bin}/gpudiag" NEW_RPATH "${library_path}")
 if(EXISTS "${prefix}/lib/gpudiag/gpudiag-probe")
   file(RPATH_SET FILE "${prefix}/lib/gpudiag/gpudiag-probe" NEW_RPATH "$ORIGIN/bundled")
 endif()

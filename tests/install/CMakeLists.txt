@@ -11,6 +11,8 @@ endif()
 
 gpudiag_install_test(manual)
 gpudiag_install_test(packages)
+gpudiag_install_test(release "CC=${CMAKE_C_COMPILER}")
+gpudiag_install_test(wheel)
 
 if(GPUDIAG_HAVE_CUDA)
   add_executable(failure_tests failure_test.cpp)

@@ -83,7 +83,8 @@ def check_self_contained(prefix: Path) -> None:
     helpers = [file for file in prefix.glob("lib/gpudiag/*") if file.is_file()]
     for file in [prefix / "bin/gpudiag", *helpers]:
         search_path = re.findall(r"R(?:UN)?PATH.*\[(.*)\]", run("readelf", "--dynamic", file))
-        assert all(re.fullmatch(r"\$ORIGIN[^:]*", path) for path in search_path), search_path
+        folders = [folder for path in search_path for folder in path.split(":")]
+        assert all(folder.startswith("$ORIGIN") for folder in folders), search_path
         listing = run("ldd", file, env=BARE_ENVIRONMENT)
         for soname, path in re.findall(r"(\S+) => (.*?)(?: \(0x\w+\))?$", listing, re.M):
             inside = Path(path).resolve().is_relative_to(prefix.resolve())
