@@ -72,6 +72,7 @@ foreach(component licences libraries)
     set(library_path [[${library_path}]])
     set(headers [[${headers}]])
     set(executables [[${executable_files}]])
+    set(portable ${GPUDIAG_PORTABLE})
     set(component ${component})
     include([[${PROJECT_SOURCE_DIR}/packaging/Bundle.cmake]])"
     COMPONENT ${component} EXCLUDE_FROM_ALL)

@@ -1,5 +1,5 @@
-# GPUDIAG_PORTABLE, for scripts/release: programs that need only glibc from the machine, although
-# the compiler is much newer than the machine's libstdc++.
+# GPUDIAG_PORTABLE, for scripts/release: programs that run on a machine whose libstdc++ is much older
+# than the compiler.
 
 # fmt's shared library needs a new libstdc++ too. Its header-only form would more than double the
 # time of the build, so the part that is not inline is compiled once here.

@@ -5,8 +5,8 @@ function(gpudiag_compile_options target)
     $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${GPUDIAG_WERROR}>>:-Werror>)
   # GCC 12 reports overlap inside std::string's own operator+ (GCC bug 105329).
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
-  # Its optimiser likewise imagines overruns inside std::vector, depending on what it inlines.
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13
+  # GCC 12 and 13 likewise imagine overruns inside std::vector, depending on what they inline.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 14
      AND CMAKE_CXX_FLAGS_RELEASE MATCHES "-O[23]")
     foreach(warning array-bounds stringop-overflow stringop-overread)
       target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wno-error=${warning}>)

@@ -2,6 +2,7 @@
 
     bundle.py licences PREFIX HEADER...         the licences of headers that were compiled in
     bundle.py libraries PREFIX EXECUTABLE...    their shared libraries, with their licences
+    bundle.py portable PREFIX EXECUTABLE...     the same, for a build that suits any libstdc++
 
 The libraries stay separate, unmodified files that a user can replace, as the LGPL of libdw asks.
 """
@@ -31,14 +32,14 @@ def output_of(*command: str | Path) -> str:
     return subprocess.run(command, capture_output=True, text=True, check=False).stdout
 
 
-def libraries_of(executable: Path) -> dict[str, Path]:
+def libraries_of(executable: Path, portable: bool) -> dict[str, Path]:
     """Those that a Linux machine cannot be expected to have, by soname."""
     listing = subprocess.check_output(["ldd", executable], text=True)
     libraries = {}
     for soname, path in re.findall(r"^\s*(\S+) => (.*?)(?: \(0x\w+\))?$", listing, re.M):
         if path == "not found":
             sys.exit(f"{executable} needs {soname}, which is not installed")
-        from_system = path.startswith(("/lib", "/usr/lib"))
+        from_system = portable or path.startswith(("/lib", "/usr/lib"))
         if not GLIBC.search(soname) and not (COMPILER_RUNTIME.match(soname) and from_system):
             libraries[soname] = Path(path)
     return libraries
@@ -89,8 +90,10 @@ def add_licences(prefix: Path, files: Iterable[Path]) -> None:
             shutil.copyfile(text, folder / text.name)
 
 
-def add_libraries(prefix: Path, executables: Iterable[Path]) -> None:
-    libraries = {name: path for file in executables for name, path in libraries_of(file).items()}
+def add_libraries(prefix: Path, executables: Iterable[Path], portable: bool) -> None:
+    libraries: dict[str, Path] = {}
+    for file in executables:
+        libraries |= libraries_of(file, portable)
     folder = prefix / "lib/gpudiag/bundled"
     folder.mkdir(parents=True, exist_ok=True)
     for soname, path in libraries.items():
@@ -99,5 +102,8 @@ def add_libraries(prefix: Path, executables: Iterable[Path]) -> None:
 
 
 if __name__ == "__main__":
-    add = {"licences": add_licences, "libraries": add_libraries}[sys.argv[1]]
-    add(Path(sys.argv[2]), map(Path, sys.argv[3:]))
+    action, root, *paths = sys.argv[1:]
+    if action == "licences":
+        add_licences(Path(root), map(Path, paths))
+    else:
+        add_libraries(Path(root), map(Path, paths), portable=action == "portable")
