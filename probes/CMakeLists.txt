@@ -63,3 +63,10 @@ endif()
 target_compile_options(gpudiag-probe PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>"
   "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
+# With its base_dir setting, ccache would rewrite the paths that those maps are for.
+foreach(language CXX CUDA)
+  if(CMAKE_${language}_COMPILER_LAUNCHER)
+    set_property(TARGET gpudiag-probe PROPERTY ${language}_COMPILER_LAUNCHER
+      env CCACHE_BASEDIR= ${CMAKE_${language}_COMPILER_LAUNCHER})
+  endif()
+endforeach()
