@@ -17,6 +17,7 @@ function(gpudiag_output_test name)
 endfunction()
 
 gpudiag_output_test(compare)
+gpudiag_output_test(compatibility)
 gpudiag_output_test(markup)
 gpudiag_output_test(schema)
 
