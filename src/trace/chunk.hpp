@@ -40,6 +40,7 @@ enum class Table : std::uint8_t {
   EventUses,
   Streams,
   CallErrors,
+  UnpairedReads,
 };
 
 enum class Codec : std::uint8_t { None, Zstd };

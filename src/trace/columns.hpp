@@ -52,7 +52,11 @@ struct Columns<ClockRead>
 template <>
 struct Columns<TimerPair>
     : ColumnList<Table::TimerPairs, &TimerPair::open, &TimerPair::close, &TimerPair::variable,
-                 &TimerPair::open_depth, &TimerPair::close_depth, &TimerPair::certain> {};
+                 &TimerPair::open_depth, &TimerPair::close_depth, &TimerPair::certain,
+                 &TimerPair::label> {};
+template <>
+struct Columns<UnpairedRead>
+    : ColumnList<Table::UnpairedReads, &UnpairedRead::stack, &UnpairedRead::depth> {};
 template <>
 struct Columns<ThreadSample>
     : ColumnList<Table::ThreadSamples, &ThreadSample::time, &ThreadSample::cpu_time,
@@ -72,7 +76,8 @@ struct Columns<KernelCounters>
                  &KernelCounters::counted_time, &KernelCounters::compute_permille> {};
 
 template <>
-struct Columns<EventUse> : ColumnList<Table::EventUses, &EventUse::correlation, &EventUse::event> {};
+struct Columns<EventUse> : ColumnList<Table::EventUses, &EventUse::correlation, &EventUse::event> {
+};
 
 template <>
 struct Columns<Stream> : ColumnList<Table::Streams, &Stream::id, &Stream::kind> {};
@@ -104,6 +109,7 @@ void for_each_table(TraceType& trace, Visit visit) {
   visit(trace.event_uses);
   visit(trace.streams);
   visit(trace.call_errors);
+  visit(trace.unpaired_reads);
 }
 
 }  // namespace gpudiag

@@ -186,9 +186,18 @@ struct TimerPair {
   std::uint8_t open_depth = 0;  ///< User frames to skip to reach the line that uses the read.
   std::uint8_t close_depth = 0;
   bool certain =
-      false;  ///< The source shows the subtraction; otherwise only the order hints at it.
+      false;           ///< The source shows the subtraction; otherwise only the order hints at it.
+  StringId label = 0;  ///< The timer's name for people, such as "forward"; may be empty.
 
   bool operator==(const TimerPair&) const = default;
+};
+
+/// A site in the user's code whose clock reads could be neither paired nor shown to be no timer.
+struct UnpairedRead {
+  StackId stack = 0;
+  std::uint8_t depth = 0;  ///< As in TimerPair.
+
+  bool operator==(const UnpairedRead&) const = default;
 };
 
 /// How much CPU time a thread had used, and for Python threads sometimes where it was.

@@ -49,6 +49,7 @@ struct Trace {
   std::vector<SourceLine> source_lines;
   std::vector<ClockRead> clock_reads;
   std::vector<TimerPair> timer_pairs;
+  std::vector<UnpairedRead> unpaired_reads;
   std::vector<ThreadSample> thread_samples;
   std::vector<DeviceSample> device_samples;
   std::vector<KernelCounters> kernel_counters;

@@ -35,8 +35,9 @@ struct Validator {
   bool valid(const SourceLine& row) const { return string(row.file) && string(row.text); }
   bool valid(const ClockRead& row) const { return time(row.time) && stack(row.stack); }
   bool valid(const TimerPair& row) const {
-    return stack(row.open) && stack(row.close) && string(row.variable);
+    return stack(row.open) && stack(row.close) && string(row.variable) && string(row.label);
   }
+  bool valid(const UnpairedRead& row) const { return stack(row.stack); }
   bool valid(const ThreadSample& row) const {
     return time(row.time) && time(row.cpu_time) && stack(row.stack);
   }

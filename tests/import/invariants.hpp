@@ -40,8 +40,10 @@ inline std::string_view broken_table(const Trace& trace) {
         [&](auto& row) { return text(row.file) && text(row.text); });
   check("clock_reads", trace.clock_reads,
         [&](auto& row) { return time(row.time) && stack(row.stack); });
-  check("timer_pairs", trace.timer_pairs,
-        [&](auto& row) { return stack(row.open) && stack(row.close) && text(row.variable); });
+  check("timer_pairs", trace.timer_pairs, [&](auto& row) {
+    return stack(row.open) && stack(row.close) && text(row.variable) && text(row.label);
+  });
+  check("unpaired_reads", trace.unpaired_reads, [&](auto& row) { return stack(row.stack); });
   check("thread_samples", trace.thread_samples,
         [&](auto& row) { return time(row.time) && stack(row.stack); });
   check("device_samples", trace.device_samples, [&](auto& row) { return time(row.time); });
