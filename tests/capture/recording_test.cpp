@@ -122,6 +122,30 @@ TEST_CASE_FIXTURE(FakeMachine, "a wait names the event that was recorded, and bo
   }
 }
 
+TEST_CASE_FIXTURE(FakeMachine, "an elapsed time names its start event and then its end event") {
+  const TracedRun run = trace({"event-timer=1", "fail-calls=600", "event-timer=1"});
+  const Trace& recorded = only_trace(run);
+  const std::vector<EventUse>& uses = recorded.event_uses;
+  REQUIRE(uses.size() == 4);  // None for the lap whose calls failed
+  CHECK(uses[2].correlation == recorded.calls.at(3).correlation);
+  CHECK(uses[3].correlation == uses[2].correlation);
+  CHECK(uses[2].event == uses[0].event);
+  CHECK(uses[3].event != uses[0].event);
+}
+
+TEST_CASE_FIXTURE(FakeMachine, "a timer's records have lines again after a new kind of call") {
+  const TracedRun run = trace({"event-timer=2000", "sync", "event-timer=1"});
+  const Trace& recorded = only_trace(run);
+  const auto line_of = [&](std::size_t from_end) {
+    const Call& call = recorded.calls.at(recorded.calls.size() - from_end);
+    const auto frames = user_frames(recorded, call.stack);
+    return frames.empty() ? "" : source_of(recorded, *frames[0]);
+  };
+  CHECK(line_of(4) == "fake_call(kFakeRecordEvent);  // start");
+  CHECK(line_of(2) == "fake_call(kFakeRecordEvent);  // stop");
+  CHECK(std::ranges::count(recorded.calls, StackId{0}, &Call::stack) > 7000);
+}
+
 TEST_CASE_FIXTURE(FakeMachine, "reads through one helper keep their own callers on every lap") {
   const TracedRun run = trace({"helper-reads=50"});
   const Trace& recorded = only_trace(run);

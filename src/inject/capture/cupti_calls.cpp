@@ -27,6 +27,11 @@ constexpr std::uint16_t kPythonStackOneIn = 32;
 constexpr std::uint16_t kNativeStackOneIn = 256;  // Unwinding costs several microseconds.
 constexpr Nanos kSlowCall = 500 * kMicrosecond;
 
+// Both ends of an event timer need a line, and all records look alike. In Python each gets a stack.
+// Unwinding would add to every lap of a native timer, so there only this many do after each new
+// kind of call or kernel, which is where a new timer is likely to begin.
+constexpr int kNativeRecordsWithStack = 64;
+
 // Reading a thread's CPU time is a system call.
 constexpr Nanos kCpuSamplePeriod = kMillisecond;
 
@@ -48,6 +53,7 @@ constinit std::array<std::atomic<bool>, CUDA_ERROR_UNKNOWN + 1> errors_seen{};
 CUpti_SubscriberHandle subscriber = nullptr;
 
 thread_local int call_depth = 0;
+thread_local int records_owed_a_stack = 0;
 
 auto& calls_of(CUpti_CallbackDomain domain) {
   return domain == CUPTI_CB_DOMAIN_RUNTIME_API ? runtime_calls : driver_calls;
@@ -62,14 +68,18 @@ bool is_worth_recording(std::string_view name, CallKind kind) {
   return std::ranges::any_of(kCanBeSlow, [&](auto part) { return name.find(part) != name.npos; });
 }
 
-StackId sample_stack(ThreadState& thread, CUpti_CallbackId id, const void* kernel, Nanos duration) {
+StackId sample_stack(ThreadState& thread, CallKind kind, CUpti_CallbackId id, const void* kernel,
+                     Nanos duration) {
   const bool python = python_address() != nullptr;
   const std::size_t hash = (reinterpret_cast<std::uintptr_t>(kernel) >> 4) * 31 + id;
   std::uint16_t& seen = thread.calls_seen[hash % thread.calls_seen.size()];
   thread.random = thread.random * 1'664'525 + 1'013'904'223;
   if (seen < kFirstCallsWithStack * (python ? kPythonStackOneIn : kNativeStackOneIn)) ++seen;
   const bool drawn = (thread.random >> 16) % seen < kFirstCallsWithStack;
-  if (!drawn && duration < kSlowCall) return 0;
+  if (seen == 1) records_owed_a_stack = kNativeRecordsWithStack;
+  const bool owed = kind == CallKind::EventRecord && (python || records_owed_a_stack > 0);
+  if (owed && !python) --records_owed_a_stack;
+  if (!drawn && !owed && duration < kSlowCall) return 0;
   return python ? python_stack(thread.python_frames) : native_stack();
 }
 
@@ -89,10 +99,13 @@ std::uint32_t stream_of(const KnownCall& call, const CUpti_CallbackData& data) {
 }
 
 void note_event(ThreadLog& log, const KnownCall& call, const CUpti_CallbackData& data) {
-  const bool first = call.kind == CallKind::EventRecord || call.kind == CallKind::EventSync;
-  if (!first && call.kind != CallKind::StreamWait) return;
-  log.push(EventUse{data.correlationId,
-                    reinterpret_cast<std::uintptr_t>(handle_at(data, first ? 0 : 1))});
+  const auto note = [&](int index) {
+    log.push(
+        EventUse{data.correlationId, reinterpret_cast<std::uintptr_t>(handle_at(data, index))});
+  };
+  if (call.kind == CallKind::EventRecord || call.kind == CallKind::EventSync) note(0);
+  if (call.kind == CallKind::StreamWait || call.kind == CallKind::EventElapsed) note(1);
+  if (call.kind == CallKind::EventElapsed) note(2);
 }
 
 void note_error(ThreadLog& log, const KnownCall& call, int result, Nanos time) {
@@ -148,7 +161,7 @@ void on_exit(ThreadLog& log, const KnownCall& call, CUpti_CallbackId id,
                 .correlation = data.correlationId,
                 .thread = log.state.id,
                 .name = call.name,
-                .stack = sample_stack(log.state, id, kernel, end - start),
+                .stack = sample_stack(log.state, call.kind, id, kernel, end - start),
                 // A failed call may have been given a handle that CUPTI would crash on.
                 .stream = result == 0 ? stream_of(call, data) : kUnknownStream});
   if (result == 0) {

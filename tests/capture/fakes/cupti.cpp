@@ -24,7 +24,8 @@ constexpr std::array<const char*, kFakeCallCount> kNames{nullptr,
                                                          "cudaStreamSynchronize_v3020",
                                                          "cudaGetDevice_v3020",
                                                          "cudaEventRecord_v3020",
-                                                         "cudaStreamWaitEvent_v3020"};
+                                                         "cudaStreamWaitEvent_v3020",
+                                                         "cudaEventElapsedTime_v3020"};
 constexpr std::uint32_t kStream = 7;
 constexpr std::uint32_t kOfCuda124 = 22;
 constexpr const char* kKernelName = "_Z5scalePf";
@@ -114,8 +115,9 @@ void make_call(FakeCall call) {
   std::uint64_t scratch = 0;
   // The real one makes some graphs fail once it is asked to trace them whole.
   int result = state.records_whole_graphs ? CUDA_ERROR_LAUNCH_FAILED : fake_driver.error.load();
-  std::array<void*, 2> handles{};
+  std::array<void*, 3> handles{};
   handles.at(call == kFakeRecordEvent ? 0 : 1) = &state;  // The event; the other is the stream.
+  handles[2] = &state.mutex;                              // An elapsed time's second event.
   CUpti_CallbackData data{};
   data.callbackSite = CUPTI_API_ENTER;
   data.functionParams = static_cast<const void*>(handles.data());

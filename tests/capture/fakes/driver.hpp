@@ -11,6 +11,7 @@ enum FakeCall : unsigned {
   kFakeGetDevice,
   kFakeRecordEvent,
   kFakeWaitEvent,
+  kFakeElapsedTime,
   kFakeCallCount
 };
 

@@ -129,6 +129,15 @@ void read_through_helper(int laps) {
   }
 }
 
+void time_with_events(int laps) {
+  for (int i = 0; i < laps; ++i) {
+    fake_call(kFakeRecordEvent);  // start
+    launch(1);
+    fake_call(kFakeRecordEvent);  // stop
+    fake_call(kFakeElapsedTime);
+  }
+}
+
 /// As torch.profiler does: brings CUPTI and subscribes through the usual symbol lookup.
 void start_own_profiler() {
   dlopen(std::getenv("GPUDIAG_CUPTI"), RTLD_LAZY | RTLD_GLOBAL);
@@ -183,6 +192,7 @@ void perform(const std::string& step, const std::string& text) {
   if (step == "helper-reads") return read_through_helper(number);
   if (step == "record-event") return fake_call(kFakeRecordEvent);
   if (step == "wait-event") return fake_call(kFakeWaitEvent);
+  if (step == "event-timer") return time_with_events(number);
   if (step == "await-group") return await_signal(number, 0);
   if (step == "profiler") return start_own_profiler();
   if (step == "threads") return run_threads_under_signals(number);
