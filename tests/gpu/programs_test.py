@@ -2,7 +2,8 @@
 """Traces the programs in programs/ and checks their diagnoses.
 
 A line that ends in "expect: RULE" must be where the first alarm points, and the program must not
-raise that alarm with --fixed. A program named healthy_* must raise none at all.
+raise that alarm with --fixed. A program named healthy_* must raise none at all. A Python program
+whose text names "pytest", "python -c" or "standard input" is run in that way.
 """
 
 import argparse
@@ -38,15 +39,31 @@ def missing_modules(source):
     return [module for module in modules if importlib.util.find_spec(module) is None]
 
 
+def python_arguments(source):
+    text = source.read_text()
+    ways = {
+        "torchrun": [*TORCHRUN, source],
+        "pytest": ["-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", source],
+        "python -c": ["-c", text],
+        "standard input": ["-"],
+    }
+    return next((arguments for way, arguments in ways.items() if way in text), [source])
+
+
 def record(gpudiag, case, folder):
     name, _, fixed = case.partition(".")
     source = source_of(name)
     if source.suffix == ".cu":
         command = [compile_program(name, folder), *ARGUMENTS.get(name, [])]
     else:
-        command = [sys.executable, *(TORCHRUN if "torchrun" in source.read_text() else []), source]
+        command = [sys.executable, *python_arguments(source)]
+    given = source.read_bytes() if command[-1] == "-" else b""
     trace = [gpudiag, "trace", "-o", folder / f"{case}.gpudiag", "--"]
-    subprocess.run([*trace, *command, *(["--fixed"] if fixed else [])], capture_output=True)
+    run = subprocess.run(
+        [*trace, *command, *(["--fixed"] if fixed else [])], input=given, capture_output=True
+    )
+    if run.returncode != 0:
+        print((run.stdout + run.stderr).decode(errors="replace")[-2000:])
 
 
 def faults(case, report):
@@ -83,6 +100,8 @@ def main():
         chosen = [case for case in chosen if (options.recorded / f"{case}.gpudiag").exists()]
     else:
         skip_without_gpu()
+    if options.keep:
+        options.keep.mkdir(parents=True, exist_ok=True)
     failed, lacking = 0, set()
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.recorded or options.keep or Path(scratch)
