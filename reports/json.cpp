@@ -58,6 +58,7 @@ Json finding_json(const Finding& finding) {
           {"evidence", evidence_json(finding.evidence)},
           {"cost_ns", finding.cost_ns},
           {"predicted_saving", or_null(finding.predicted_saving)},
+          {"saving_is_upper_bound", finding.saving_is_bound},
           {"devices", finding.devices},
           {"focus", {{"device", focus.device}, {"start_ns", focus.start}, {"end_ns", focus.end}}}};
 }
@@ -102,6 +103,8 @@ Json device_json(const DeviceReport& device) {
 Json iterations_json(const Iterations& iterations) {
   Json json{{"warmup_count", iterations.warmup_count},
             {"median_ns", iterations.median_ns},
+            {"mean_ns", iterations.mean_ns},
+            {"unit", iterations.is_step ? "step" : "repeat"},
             {"launches", iterations.launches},
             {"launch_cost_ns", iterations.launch_cost_ns},
             {"found_by", iterations.found_by},

@@ -219,7 +219,7 @@ void write_streams(ChromeTrace& out, int process, const Timeline& timeline, cons
   std::vector<Event> gaps;
   for (const Work& work : timeline.work) {
     if (work.idle_before() > 0) {
-      gaps.push_back({work.gap(), "idle", json_string(name_of(work.idle_cause).label)});
+      gaps.push_back({work.gap(), "idle", json_string(label_of(work.idle_cause))});
     }
   }
   Anchors work;

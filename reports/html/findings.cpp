@@ -46,7 +46,8 @@ Html source_of(const Finding& finding) {
 Html stakes_of(const Finding& finding, const Report& report) {
   Html items;
   if (finding.predicted_saving) {
-    items.add("<li>The fix should save about <b>{}</b> of the loop's time</li>",
+    items.add("<li>The fix should save {} <b>{}</b> of the loop's time</li>",
+              saving_qualifier(finding),
               share_figure("predicted_saving", *finding.predicted_saving));
   }
   if (finding.cost_ns > 0) {

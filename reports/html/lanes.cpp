@@ -167,8 +167,7 @@ class LaneBuilder {
       // In a warm loop these are no set-up, and their calls show anyway.
       if (cost.cause == OneTimeCause::Allocation && timeline_.steady.time.holds(cost.start))
         continue;
-      const std::string_view name =
-          cost.cause == OneTimeCause::Tracer ? "the tracer's own work" : name_of(cost.cause).label;
+      const std::string_view name = name_of(cost.cause).label;
       slices.push_back({{cost.start, cost.end},
                         plain_label(Kind::Setup, static_cast<std::uint32_t>(cost.cause), name)});
     }
@@ -312,8 +311,7 @@ class LaneBuilder {
       const Nanos least = work.idle_cause == IdleCause::Scheduling ? kUsualKernelGap : 0;
       if (work.idle_before() <= least) continue;
       // The lane's name says "idle" already, and a narrow box needs the room.
-      std::string_view why = name_of(work.idle_cause).label;
-      if (why.starts_with("idle ")) why.remove_prefix(std::string_view("idle ").size());
+      const std::string_view why = circumstance_of(work.idle_cause);
       slices.push_back(
           {work.gap(), plain_label(Kind::Idle, static_cast<std::uint32_t>(work.idle_cause), why)});
     }

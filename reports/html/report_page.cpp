@@ -26,8 +26,11 @@ Html key_figures(const Report& report) {
   };
   if (report.iterations) {
     const Iterations& iterations = *report.iterations;
-    add(time_figure("iterations/median_ns", iterations.median_ns),
-        "per iteration, the median of " + format_count(std::ssize(iterations.samples_ns)));
+    add(time_figure("iterations/mean_ns", iterations.mean_ns),
+        markup("per {}, the mean of {}; the median is {}",
+               iterations.is_step ? "step" : "repeat, which may be a part of a step",
+               format_count(std::ssize(iterations.samples_ns)),
+               time_figure("iterations/median_ns", iterations.median_ns)));
     add(count_figure("iterations/launches", iterations.launches),
         iterations.launches == 1 ? "launch per iteration" : "launches per iteration");
   }
@@ -45,9 +48,6 @@ Html header_of(const Report& report) {
   Html html = markup("<p class='origin'>From {}</p><h1>{}</h1><p class='lead'>{}</p>",
                      origin_of(report), prose(verdict.substr(0, split)),
                      prose(verdict.substr(std::min(split + 2, verdict.size()))));
-  if (report.target && report.target->exit_status != 0) {
-    html.add("<p class='notice'>The program ended with status {}.</p>", report.target->exit_status);
-  }
   if (!report.complete) {
     html.add("<p class='notice'>The trace is incomplete: see <a href='#health'>Health</a>.</p>");
   }

@@ -17,10 +17,6 @@ constexpr std::size_t kMostKernels = 5;
 constexpr std::size_t kMostWarnings = 10;
 
 void write_health(MarkdownPage& page, const Report& report) {
-  if (report.target && report.target->exit_status != 0) {
-    page.paragraph(fmt::format("The program ended with status {}.", report.target->exit_status), 0,
-                   Ink::Bold);
-  }
   if (!report.complete) page.paragraph("The trace is incomplete.", 0, Ink::Bold);
   const std::size_t shown = std::min(report.warnings.size(), kMostWarnings);
   for (std::size_t i = 0; i < shown; ++i) page.labelled({}, {report.warnings[i]});

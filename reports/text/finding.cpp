@@ -62,7 +62,8 @@ std::string cost_of(const Finding& finding) {
   std::vector<std::string> parts;
   if (finding.cost_ns > 0) parts.push_back(format_time(finding.cost_ns) + " in this trace");
   if (finding.predicted_saving) {
-    parts.push_back(fmt::format("the fix would save about {} of steady-state time",
+    parts.push_back(fmt::format("the fix would save {} {} of steady-state time",
+                                saving_qualifier(finding),
                                 format_share(*finding.predicted_saving)));
   }
   return fmt::format("{}", fmt::join(parts, "; "));

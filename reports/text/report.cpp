@@ -38,10 +38,6 @@ std::string report_text(const Report& report, TextStyle style) {
   Page page(style);
   page.paragraph(report.verdict, 0, Ink::Bold);
   page.line({{"gpudiag: " + origin_of(report), Ink::Faint}});
-  if (report.target && report.target->exit_status != 0) {
-    page.paragraph(fmt::format("The program ended with status {}.", report.target->exit_status), 0,
-                   Ink::Yellow);
-  }
   if (!report.complete) {
     page.paragraph("The trace is incomplete: see Health below.", 0, Ink::Yellow);
   }

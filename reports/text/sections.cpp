@@ -53,9 +53,12 @@ std::string share_of(Nanos part, Nanos whole) {
 }
 
 std::string step_sentence(const Iterations& iterations) {
-  std::string text =
-      fmt::format("A step takes {} (the median of {}", format_time(iterations.median_ns),
-                  count_of(std::ssize(iterations.samples_ns), "iteration"));
+  std::string text = fmt::format(
+      "{} takes {} on average (median {}, of {}",
+      iterations.is_step ? "A step"
+                         : "What repeats may be only a part of a step, such as a layer. It",
+      format_time(iterations.mean_ns), format_time(iterations.median_ns),
+      count_of(std::ssize(iterations.samples_ns), "iteration"));
   if (iterations.warmup_count > 0) {
     text += fmt::format(", after {} of warm-up", iterations.warmup_count);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <numeric>
 #include <vector>
 
 namespace gpudiag {
@@ -24,6 +25,17 @@ Number median(std::vector<Number> values) {
   if (values.size() % 2 == 1) return *upper;
   const Number lower = *std::max_element(values.begin(), upper);
   return lower + (*upper - lower) / 2;
+}
+
+/// The length in which half of the total time is spent, so that many short ones hide no long one.
+inline std::int64_t median_by_time(std::vector<std::int64_t> lengths) {
+  std::ranges::sort(lengths);
+  std::int64_t rest = std::reduce(lengths.begin(), lengths.end()) / 2;
+  for (const std::int64_t length : lengths) {
+    rest -= length;
+    if (rest < 0) return length;
+  }
+  return 0;
 }
 
 /// part / whole, or 0 when there is no whole.

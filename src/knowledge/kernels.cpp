@@ -71,6 +71,7 @@ KernelTraits classify_kernel(std::string_view name) {
           kernel.mentions({"<double"}),
       .planned = kernel.mentions(
           {"cudnn", "_fprop", "_dgrad", "_wgrad", "convolve", "_fft", "nchwtonhwc"}),
+      .attention = kernel.mentions({"attention", "flash_fwd", "fmha", "sdpa", "flashinfer", "_attn"}),
       .layout_conversion = kernel.mentions({"nchwtonhwc", "nhwctonchw"}),
       .general_elementwise = kernel.mentions({"elementwise_kernel"}) &&
                              kernel.mentions({"gpu_kernel_impl"}) &&

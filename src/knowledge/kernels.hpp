@@ -16,6 +16,7 @@ struct KernelTraits {
   bool double_precision = false;
   /// Its library makes a plan for each new shape, as cuDNN and cuFFT do.
   bool planned = false;
+  bool attention = false;  ///< A fused kernel, whose work grows with the cache that it reads.
   /// It only converts between NCHW and NHWC.
   bool layout_conversion = false;
   /// PyTorch's fallback for operands that are not all dense in one order. Broadcasts use it too.

@@ -63,6 +63,29 @@ bool is_in_autotuner(const Trace& trace, StackId stack) {
          in_library(trace, stack, {"autotuner", "triton_heuristics", "select_algorithm"});
 }
 
+bool is_in_optimizer(const Trace& trace, StackId stack) {
+  // Lightning runs the whole step as the optimizer's closure, so only the innermost frames count.
+  constexpr int kInnermost = 3;
+  for (int depth = 0; stack != 0 && depth < kInnermost; ++depth) {
+    const Frame& frame = trace.frames[stack];
+    if (frame.user_code) break;
+    if (Name(trace.strings[frame.file]).mentions({"torch/optim/", "optax/", "/optimizers/"})) return true;
+    stack = frame.caller;
+  }
+  return false;
+}
+
+bool is_in_model(const Trace& trace, StackId stack) {
+  for (; stack != 0; stack = trace.frames[stack].caller) {
+    const Frame& frame = trace.frames[stack];
+    if (trace.strings[frame.function] == "forward" ||
+        Name(trace.strings[frame.file]).mentions({"torch/nn/modules/", "flax/linen/", "flax/nnx/"})) {
+      return true;
+    }
+  }
+  return false;
+}
+
 bool shows_loader_workers(const Trace& trace) {
   for (StringId id = 0; id < trace.strings.size(); ++id) {
     const std::string_view name = trace.strings[id];

@@ -15,6 +15,10 @@ bool is_in_loader(const Trace& trace, StackId stack);
 bool is_in_compiler(const Trace& trace, StackId stack);
 bool is_in_autotuner(const Trace& trace, StackId stack);
 
+/// Whether a stack is inside an optimizer's update, or inside one call of a model.
+bool is_in_optimizer(const Trace& trace, StackId stack);
+bool is_in_model(const Trace& trace, StackId stack);
+
 /// Whether any stack or range shows a loader that has worker processes.
 bool shows_loader_workers(const Trace& trace);
 

@@ -37,6 +37,7 @@ RangeTraits classify_range(std::string_view name) {
                                  "next_batch", "get_batch", "iteratorgetnext"}),
       .setup = range.has_first_word({"setup"}),
       .compilation = range.mentions({"backend_compile", "xlacompile", "_compile.compile_inner"}),
+      .optimizer = range.starts_with({"optimizer.step", "optimizer_step"}),
   };
 }
 
@@ -45,6 +46,14 @@ std::optional<IterationName> iteration_name(std::string_view name) {
   const std::size_t rank = std::ranges::find(kIterationNames, letters) - kIterationNames.begin();
   if (rank == kIterationNames.size()) return std::nullopt;
   return IterationName{rank, rank < kConventionalNames};
+}
+
+std::optional<std::uint64_t> step_number(std::string_view name) {
+  constexpr std::string_view kPrefix = "ProfilerStep#";
+  if (!name.starts_with(kPrefix)) return std::nullopt;
+  std::uint64_t number = 0;
+  const auto result = std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), number);
+  return result.ec == std::errc() ? std::optional(number) : std::nullopt;
 }
 
 std::optional<double> declared_number(std::string_view name, std::string_view key) {

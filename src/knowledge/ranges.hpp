@@ -13,6 +13,7 @@ struct RangeTraits {
   bool loading = false;  ///< Of a batch.
   bool setup = false;    ///< The program itself calls it so.
   bool compilation = false;
+  bool optimizer = false;  ///< Its update, once in each step.
 };
 
 RangeTraits classify_range(std::string_view name);
@@ -27,6 +28,9 @@ struct IterationName {
 };
 
 std::optional<IterationName> iteration_name(std::string_view name);
+
+/// The N of "ProfilerStep#N", which counts the job's steps from its very first.
+std::optional<std::uint64_t> step_number(std::string_view name);
 
 /// The N of a word KEY=N in a range's name.
 std::optional<double> declared_number(std::string_view name, std::string_view key);

@@ -19,4 +19,10 @@ std::optional<Location> locate(const Trace& trace, StackId stack, std::size_t de
   return location;
 }
 
+std::string in_brackets(const std::optional<Location>& location) {
+  if (!location || location->line == 0) return "";
+  const std::string& file = location->file;
+  return " (" + file.substr(file.rfind('/') + 1) + ":" + std::to_string(location->line) + ")";
+}
+
 }  // namespace gpudiag

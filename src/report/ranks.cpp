@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "analysis/job/job.hpp"
+#include "analysis/job/idle_in_collectives.hpp"
 #include "analysis/statistics.hpp"
 #include "analysis/timeline/intervals.hpp"
 #include "report/report.hpp"
@@ -42,23 +42,11 @@ struct Layers {
 };
 
 Layers layers_of(const Job& job, std::size_t device) {
-  const auto joined = [](std::vector<Interval> some, const std::vector<Interval>& more) {
-    some.insert(some.end(), more.begin(), more.end());
-    return merged(std::move(some));
-  };
-  std::vector<Interval> compute;
-  for (const Work& work : job.timelines[device]->work) {
-    if (!work.communication) compute.push_back(work);
-  }
-  std::vector<Interval> communication = job.communication[device].exposed;
-  for (const Collective& collective : job.collectives) {
-    const auto member = std::ranges::lower_bound(collective.members, device, {}, &Member::timeline);
-    if (member != collective.members.end() && member->timeline == device)
-      communication.push_back(*member);
-  }
-  Layers layers{merged(std::move(compute))};
-  layers.with_waiting = joined(job.communication[device].waiting, layers.compute);
-  layers.with_communication = joined(std::move(communication), layers.with_waiting);
+  std::vector<Interval> communication = host_collective_time(job, static_cast<Index>(device));
+  communication = united(std::move(communication), job.communication[device].exposed);
+  Layers layers{compute_time(*job.timelines[device])};
+  layers.with_waiting = united(job.communication[device].waiting, layers.compute);
+  layers.with_communication = united(std::move(communication), layers.with_waiting);
   return layers;
 }
 

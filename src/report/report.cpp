@@ -24,6 +24,15 @@ std::string_view name_of(Format format) {
   return {};
 }
 
+std::string_view first_sentence(std::string_view text) {
+  const std::size_t stop = text.find(". ");
+  return stop != std::string_view::npos ? text.substr(0, stop + 1) : text;
+}
+
+std::string_view saving_qualifier(const Finding& finding) {
+  return finding.saving_is_bound ? "up to" : "about";
+}
+
 Presentation presentation_of(const Report& report, std::string_view rule) {
   const auto text = std::ranges::find(report.rules, rule, &RuleText::id);
   return text == report.rules.end() ? Presentation() : text->presentation;

@@ -55,6 +55,7 @@ struct Finding {
   std::vector<Evidence> evidence;
   Nanos cost_ns = 0;
   std::optional<double> predicted_saving;
+  bool saving_is_bound = false;      ///< The cure saves at most that.
   std::vector<std::size_t> devices;  ///< Indexes into Report::devices: where it was seen.
   Focus focus;
 };
@@ -77,6 +78,8 @@ struct Consumer {
 struct Iterations {
   std::size_t warmup_count = 0;
   Nanos median_ns = 0;
+  Nanos mean_ns = 0;    ///< Stalls included, so throughput follows this one.
+  bool is_step = true;  ///< Otherwise an iteration may be a part of a step, such as a layer.
   std::vector<Nanos> samples_ns;  ///< Steady iterations only.
   std::int64_t launches = 0;      ///< Per iteration.
   Nanos launch_cost_ns = 0;       ///< Host time per launch call.
@@ -136,11 +139,17 @@ struct Report {
   std::size_t main_device = 0;  ///< The one that `iterations` and `warmup` describe.
   std::optional<Iterations> iterations;
   Warmup warmup;
-  std::vector<Finding> findings;  ///< By severity, then cost.
+  std::vector<Finding> findings;  ///< By severity, then by what matters most.
   std::vector<NotChecked> not_checked;
   std::vector<RuleText> rules;       ///< All that there are, checked or not. Not in the JSON.
   std::vector<RankView> rank_views;  ///< Empty for a single device. Not in the JSON.
 };
+
+/// Up to and with its full stop.
+std::string_view first_sentence(std::string_view text);
+
+/// "about" or "up to", before a predicted saving.
+std::string_view saving_qualifier(const Finding& finding);
 
 /// The plain one for a rule that the report does not list.
 Presentation presentation_of(const Report& report, std::string_view rule);

@@ -1,5 +1,4 @@
-#include "analysis/attribution/launching_framework.hpp"
-#include "analysis/timeline/intervals.hpp"
+#include "analysis/timeline/transfers.hpp"
 #include "rules/rule.hpp"
 
 namespace gpudiag {
@@ -8,19 +7,10 @@ namespace {
 // Enough to see that it repeats, and little enough to see each launch.
 constexpr std::ptrdiff_t kIterationsAround = 1;
 
-// A cure also saves host time that left no gap, so the gaps alone may be a little under a tenth.
-constexpr double kClearlyVisible = 0.07;
-
 }  // namespace
 
-Context::Context(const Timeline& timeline_in, const Phase& phase_in)
-    : timeline(timeline_in),
-      phase(phase_in),
-      trace(*timeline.trace),
-      framework(launching_framework(timeline)),
-      account(account_for(timeline, phase)),
-      totals(work_totals(timeline, phase)),
-      timers(audit_timers(timeline)) {}
+Context::Context(const Job& job_in, Index device_in, const Phase& phase_in)
+    : PhaseFacts(*job_in.timelines[device_in], phase_in), job(job_in), device(device_in) {}
 
 std::string Context::rate(std::int64_t count, std::string_view noun) const {
   const auto iterations = static_cast<std::int64_t>(phase.steady_iterations().size());
@@ -66,6 +56,20 @@ Focus Context::focus_on(IdleCause cause) const {
   return focus_at(phase.time.start);
 }
 
+Claim Context::claim(const WorkTest& gap_before, const WorkTest& itself) const {
+  Claim result{device};
+  for (const Work& each : work()) {
+    if (gap_before && gap_before(each))
+      append(result.time, {std::max(each.gap().start, phase.time.start), each.start});
+    if (itself && itself(each)) append(result.time, each.busy_time());
+  }
+  return result;
+}
+
+Claim Context::claim_gaps(IdleCause cause) const {
+  return claim([cause](const Work& each) { return each.idle_cause == cause; }, {});
+}
+
 bool Context::weigh(Finding& finding, double observed, const Edit& cure) const {
   if (observed < kWorthAMention) return false;
   finding.predicted_saving = predict_saving(timeline, phase, cure);
@@ -74,10 +78,30 @@ bool Context::weigh(Finding& finding, double observed, const Edit& cure) const {
   if (finding.predicted_saving && starved > observed && starved >= kWorthAWarning) {
     finding.predicted_saving = std::min(*finding.predicted_saving, observed);
   }
+  return set_severity(finding, observed);
+}
+
+bool set_severity(Finding& finding, double observed) {
   const double saving = finding.predicted_saving.value_or(observed);
   const bool visible = observed >= kClearlyVisible;
   finding.severity = saving >= kWorthAWarning && visible ? Severity::Warning : Severity::Info;
   return saving >= kWorthAMention;
+}
+
+std::optional<std::string> lacks_kind_of_memory(const Context& context) {
+  const bool unknown = std::ranges::any_of(context.work(), [](const Work& work) {
+    return crosses_bus(*work.op) && work.op->host_memory == HostMemory::Unknown &&
+           !is_small_transfer(*work.op);
+  });
+  if (!unknown) return std::nullopt;
+  return "this trace does not say which copies use pinned memory; record with `gpudiag trace`";
+}
+
+Findings one_finding(Finding finding, Claim claim, Depth depth) {
+  Findings findings(1);
+  findings[0] = {std::move(finding), depth};
+  findings[0].claims.push_back(std::move(claim));
+  return findings;
 }
 
 }  // namespace gpudiag

@@ -1,17 +1,15 @@
 #include "rules/diagnose.hpp"
 
-#include "analysis/job/job.hpp"
-#include "knowledge/name_cache.hpp"
-#include "rules/summary.hpp"
+#include "analysis/job/idle_in_collectives.hpp"
+#include "report/arbitration.hpp"
+#include "report/failure.hpp"
+#include "report/health.hpp"
+#include "report/summary.hpp"
+#include "report/verdict.hpp"
+#include "rules/rule.hpp"
 
 namespace gpudiag {
 namespace {
-
-// Launches that are captured into a graph run nothing, but then a graph is built.
-constexpr std::int64_t kTooManyLaunchesWithoutWork = 10;
-
-// "No problem" would be hard to believe beside a GPU that idles this much.
-constexpr double kNotablyIdle = 0.3;
 
 std::optional<std::string> lacks(Needs needs, const Context& context) {
   const Trace& trace = context.trace;
@@ -39,33 +37,13 @@ std::optional<std::string_view> overhead_caveat(Format format) {
          "have inflated this. `gpudiag trace` adds far less.";
 }
 
-/// The same cause on several devices or ranks is one finding, told by its costliest instance.
-void merge_into(Findings& findings, Finding finding) {
-  const auto same = std::ranges::find_if(findings, [&](const Finding& known) {
-    const bool same_place = !known.location || !finding.location ||
-                            (known.location->file == finding.location->file &&
-                             known.location->line == finding.location->line);
-    return known.rule == finding.rule && same_place &&
-           std::ranges::count(known.devices, finding.devices[0]) == 0;
-  });
-  if (same == findings.end()) {
-    findings.push_back(std::move(finding));
-    return;
-  }
-  std::vector<std::size_t> devices = same->devices;
-  devices.push_back(finding.devices[0]);
-  if (std::pair(finding.severity, finding.cost_ns) > std::pair(same->severity, same->cost_ns)) {
-    *same = std::move(finding);
-  }
-  same->devices = std::move(devices);
-}
-
 /// What would be a warning in the steady state is worth knowing about an earlier loop.
 Findings check_earlier_phase(const Rule& rule, const Context& earlier) {
   Findings findings = rule.steady_only ? Findings() : rule.check(earlier);
   std::erase_if(findings,
-                [](const Finding& finding) { return finding.severity == Severity::Info; });
-  for (Finding& finding : findings) {
+                [](const Candidate& each) { return each.finding.severity == Severity::Info; });
+  for (Candidate& candidate : findings) {
+    Finding& finding = candidate.finding;
     finding.severity = Severity::Info;
     finding.predicted_saving.reset();
     finding.title += ", in an earlier phase";
@@ -77,157 +55,120 @@ Findings check_earlier_phase(const Rule& rule, const Context& earlier) {
   return findings;
 }
 
+/// Asks the rules, and keeps what they found and what they could not check.
 class Judge {
  public:
-  Judge(Report& report, std::span<const std::string> ignored)
-      : report_(report), ignored_(ignored) {}
-
-  void judge(const Timeline& timeline, bool is_main) {
-    const std::size_t device = report_.devices.size();
-    const Context context(timeline, timeline.steady);
-    std::optional<Context> earlier;
-    if (timeline.earlier_phase) earlier.emplace(timeline, *timeline.earlier_phase);
-    // A loop of copies alone is a model being loaded.
-    if (earlier && earlier->account.kernels == 0) earlier.reset();
-    report_.devices.push_back(summarize_device(context));
-    if (is_main) {
-      report_.main_device = device;
-      report_.iterations = summarize_iterations(context);
-      report_.warmup = summarize_warmup(context);
+  Judge(std::span<const Context> devices, std::span<const std::string> ignored, bool died_starting)
+      : devices_(devices) {
+    for (const Context& steady : devices) {
+      std::optional<Context>& earlier = earlier_.emplace_back();
+      if (steady.timeline.earlier_phase)
+        earlier.emplace(steady.job, steady.device, *steady.timeline.earlier_phase);
+      // A loop of copies alone is a model being loaded.
+      if (earlier && earlier->account.kernels == 0) earlier.reset();
     }
     for (const Rule& rule : rules()) {
-      if (is_ignored(rule)) continue;
-      std::optional<std::string> why_not = lacks(rule.needs, context);
-      Findings findings = why_not ? Findings() : rule.check(context);
-      if (!why_not && findings.empty() && earlier) findings = check_earlier_phase(rule, *earlier);
-      if (!why_not && findings.empty() && rule.blind_spot != nullptr)
-        why_not = rule.blind_spot(context);
-      if (why_not) unchecked_.try_emplace(rule.text.id, *why_not);
-      for (Finding& finding : findings) {
-        finding.rule = rule.text.id;
-        finding.devices = {device};
-        finding.focus.device = device;
-        const auto caveat = overhead_caveat(context.trace.format);
-        if (caveat && rule.inflated_by_profilers)
-          finding.explanation += fmt::format("\n{}", *caveat);
-        merge_into(report_.findings, std::move(finding));
+      std::optional<std::string> why_not;
+      if (std::ranges::count(ignored, rule.text.id) > 0) {
+        why_not = "it was turned off with --ignore";
+      } else if (devices.empty()) {
+        why_not = "this trace has no GPU work";
+      } else if (died_starting && !rule.about_timers) {
+        why_not = "the program ended before it reached a steady state";
+      } else {
+        why_not = ask(rule);
       }
+      if (why_not) not_checked.push_back({std::string(rule.text.id), *why_not});
     }
   }
 
-  void list_unchecked() {
-    for (const Rule& rule : rules()) {
-      const std::string id(rule.text.id);
-      if (is_ignored(rule)) {
-        report_.not_checked.push_back({id, "it was turned off with --ignore"});
-      } else if (report_.devices.empty()) {
-        report_.not_checked.push_back({id, "this trace has no GPU work"});
-      } else if (unchecked_.contains(id) &&
-                 std::ranges::count(report_.findings, id, &Finding::rule) == 0) {
-        report_.not_checked.push_back({id, unchecked_[rule.text.id]});
-      }
-    }
-  }
+  Findings candidates;
+  std::vector<NotChecked> not_checked;
 
  private:
-  bool is_ignored(const Rule& rule) const { return std::ranges::count(ignored_, rule.text.id) > 0; }
+  /// Returns why its silence does not mean that all is well.
+  std::optional<std::string> ask(const Rule& rule) {
+    const std::size_t known = candidates.size();
+    if (rule.check_job != nullptr) keep(rule, rule.check_job(devices_));
+    std::optional<std::string> first_reason;
+    for (const Context& context : devices_) {
+      std::optional<std::string> why_not = lacks(rule.needs, context);
+      if (!why_not && rule.check != nullptr) check_device(rule, context);
+      if (!why_not && candidates.size() == known && rule.blind_spot != nullptr)
+        why_not = rule.blind_spot(context);
+      if (!first_reason) first_reason = why_not;
+    }
+    return candidates.size() == known ? first_reason : std::nullopt;
+  }
 
-  Report& report_;
-  std::span<const std::string> ignored_;
-  std::map<std::string_view, std::string> unchecked_;
+  void check_device(const Rule& rule, const Context& context) {
+    Findings findings = rule.check(context);
+    const std::optional<Context>& earlier = earlier_[context.device];
+    if (findings.empty() && earlier) findings = check_earlier_phase(rule, *earlier);
+    const auto caveat = overhead_caveat(context.trace.format);
+    for (Candidate& candidate : findings) {
+      candidate.finding.devices = {context.device};
+      candidate.finding.focus.device = context.device;
+      if (caveat && rule.inflated_by_profilers)
+        candidate.finding.explanation += fmt::format("\n{}", *caveat);
+    }
+    keep(rule, std::move(findings));
+  }
+
+  void keep(const Rule& rule, Findings findings) {
+    for (Candidate& candidate : findings) {
+      candidate.finding.rule = rule.text.id;
+      candidates.push_back(std::move(candidate));
+    }
+  }
+
+  std::span<const Context> devices_;
+  std::vector<std::optional<Context>> earlier_;
 };
 
-/// Launches whose work never arrived mean that something else took the records.
-bool lost_its_work(const Trace& trace) {
-  if (trace.format != Format::Gpudiag || !trace.complete) return false;
-  std::uint64_t last_with_work = 0;
-  for (const GpuOp& op : trace.ops) last_with_work = std::max(last_with_work, op.correlation);
-  NameCache<CallKind> kind_of(trace.strings, call_kind);
-  std::int64_t without_work = 0;
-  for (const Call& call : trace.calls) {
-    if (call.correlation <= last_with_work) continue;
-    if (kind_of(call.name) == CallKind::GraphBuild) return false;
-    without_work += kind_of(call.name) == CallKind::KernelLaunch ? 1 : 0;
-  }
-  return without_work >= (trace.ops.empty() ? 1 : kTooManyLaunchesWithoutWork);
-}
-
-void add_health(Report& report, const Recording& recording) {
-  report.complete = recording.complete;
-  report.warnings = recording.warnings;
-  for (const Trace& trace : recording.traces) {
-    std::vector<std::string> warnings = trace.warnings;
-    const bool lost = lost_its_work(trace);
-    if (lost) {
-      warnings.emplace_back(
-          "Kernels were launched whose records never arrived: the launches failed, or another "
-          "profiler in the program took CUPTI over.");
-    }
-    report.complete = report.complete && trace.complete && !lost;
-    for (const std::string& warning : warnings) {
-      const std::string who =
-          trace.rank ? fmt::format("Rank {}", *trace.rank) : fmt::format("Process {}", trace.pid);
-      report.warnings.push_back(recording.traces.size() > 1 ? fmt::format("{}: {}", who, warning)
-                                                            : warning);
+Job job_of(Recording& recording, RawRows rows) {
+  std::vector<std::shared_ptr<Timeline>> timelines;
+  for (Trace& trace : recording.traces) {
+    for (Timeline& timeline :
+         rows == RawRows::Drop ? build_timelines_consuming(trace) : build_timelines(trace)) {
+      timelines.push_back(std::make_shared<Timeline>(std::move(timeline)));
     }
   }
+  Job job = build_job({timelines.begin(), timelines.end()});
+  for (Index i = 0; i < timelines.size(); ++i) attribute_gaps_to_collectives(job, i, *timelines[i]);
+  return job;
 }
 
-void warn_of_unseen_work(Report& report, const Timeline& timeline) {
-  const std::optional<double> share = unseen_work_share(timeline, timeline.steady);
-  if (!share) return;
-  report.warnings.push_back(fmt::format(
-      "For {} of the time, queued work waited while the GPU ran nothing that this trace shows. "
-      "Another process shares the card, the work waits for another device, or records are missing.",
-      format_share(*share)));
-}
-
-std::string verdict_without_problems(const Report& report) {
-  const auto find = [&](std::string_view rule) {
-    return std::ranges::find(report.findings, rule, &Finding::rule);
-  };
-  const std::string_view scope = report.complete ? "" : " in what was recorded";
-  if (const auto throttling = find("clock-throttling"); throttling != report.findings.end()) {
-    return fmt::format("{}, which is no fault of the code. {}", throttling->title,
-                       throttling->observation);
+/// Fills in all that comes from the job, and returns the verdict on it.
+std::string judge(const Job& job, std::span<const std::string> ignored, bool failed,
+                  Report& report) {
+  std::vector<Context> devices;
+  for (Index i = 0; i < job.timelines.size(); ++i) {
+    report.devices.push_back(
+        summarize_device(devices.emplace_back(job, i, job.timelines[i]->steady)));
+    if (job.timelines[i]->busy > job.timelines[report.main_device]->busy) report.main_device = i;
   }
-  if (const auto busy = find("gpu-bound"); busy != report.findings.end()) {
-    return fmt::format("No problem found{}. {}.", scope, busy->title);
+  const bool died_starting =
+      failed && !devices.empty() && !reached_steady_state(devices[report.main_device].timeline);
+  Judge judged(devices, ignored, died_starting);
+  report.not_checked = std::move(judged.not_checked);
+  if (devices.empty()) {
+    if (report.warnings.empty()) {
+      report.warnings.emplace_back(
+          "The trace has no GPU work: the program ran no kernel and made no copy while it was "
+          "recorded.");
+    }
+    return "There is no GPU work to diagnose.";
   }
-  const DeviceReport& device = report.devices[report.main_device];
-  constexpr std::string_view kIdle = "idle ";
-  Nanos idle = 0;
-  std::string_view largest;
-  for (const TimeShare& part : device.breakdown) {
-    if (!part.label.starts_with(kIdle)) continue;
-    idle += part.ns;
-    if (largest.empty()) largest = std::string_view(part.label).substr(kIdle.size());
-  }
-  if (ratio(idle, device.steady_ns) >= kNotablyIdle) {
-    return fmt::format(
-        "No cause with a sure cure was found{}, but the GPU is idle for {} of the time, most of "
-        "all {}.",
-        scope, format_share(ratio(idle, device.steady_ns)), largest);
-  }
-  return fmt::format("No problem found{}.", scope);
-}
-
-std::string verdict_of(const Report& report) {
-  if (report.devices.empty()) return "There is no GPU work to diagnose.";
-  const auto problems = std::ranges::count_if(
-      report.findings, [](const Finding& finding) { return finding.severity != Severity::Info; });
-  if (problems == 0) return verdict_without_problems(report);
-  const Finding& top = report.findings[0];
-  std::string verdict = top.title;
-  if (top.location && top.location->line != 0) {
-    const std::string& file = top.location->file;
-    verdict += fmt::format(" ({}:{})", file.substr(file.rfind('/') + 1), top.location->line);
-  }
-  verdict += ". ";
-  verdict += top.predicted_saving ? fmt::format("The cure should save about {} of the time.",
-                                                format_share(*top.predicted_saving))
-                                  : top.observation;
-  return verdict;
+  const Context& main = devices[report.main_device];
+  const Findings ranked = arbitrate(job, std::move(judged.candidates));
+  for (const Candidate& candidate : ranked) report.findings.push_back(candidate.finding);
+  report.warmup = summarize_warmup(main);
+  describe_ranks(job, report);
+  if (died_starting) return "It had not reached a steady state, so its speed was not judged.";
+  report.iterations = summarize_iterations(main);
+  warn_of_distortions(report, main);
+  return verdict_of(ranked, main, report.complete && ignored.empty() && !failed);
 }
 
 }  // namespace
@@ -235,38 +176,19 @@ std::string verdict_of(const Report& report) {
 Diagnosis diagnose(Recording recording, SourceKind kind, std::span<const std::string> ignored,
                    RawRows rows) {
   std::ranges::stable_sort(recording.traces, {}, &Trace::rank);
-  const auto owned = std::make_shared<Recording>(std::move(recording));
-  Recording& source = *owned;
-  Diagnosis diagnosis{.recording = owned};
+  const auto source = std::make_shared<Recording>(std::move(recording));
+  Diagnosis diagnosis{.recording = source};
   Report& report = diagnosis.report;
-  add_health(report, source);
-  for (Trace& trace : source.traces) {
-    for (Timeline& timeline :
-         rows == RawRows::Drop ? build_timelines_consuming(trace) : build_timelines(trace)) {
-      diagnosis.timelines.push_back(std::make_shared<const Timeline>(std::move(timeline)));
-    }
-  }
-  diagnosis.job = std::make_shared<const Job>(build_job(diagnosis.timelines));
-
   report.kind = kind;
   report.rules = rule_texts();
-  report.format = source.traces.empty() ? Format::Gpudiag : source.traces[0].format;
-  report.target = source.target;
-  const auto busiest = std::ranges::max_element(diagnosis.timelines, {}, &Timeline::busy);
-  Judge judge(report, ignored);
-  for (const auto& timeline : diagnosis.timelines) judge.judge(*timeline, timeline == *busiest);
-  judge.list_unchecked();
-  describe_ranks(*diagnosis.job, report);
-  std::ranges::stable_sort(report.findings, std::greater(), [](const Finding& finding) {
-    return std::pair(finding.severity, finding.cost_ns);
-  });
-  if (report.devices.empty() && report.warnings.empty()) {
-    report.warnings.emplace_back(
-        "The trace has no GPU work: the program ran no kernel and made no copy while it was "
-        "recorded.");
-  }
-  if (busiest != diagnosis.timelines.end()) warn_of_unseen_work(report, **busiest);
-  report.verdict = verdict_of(report);
+  report.format = source->traces.empty() ? Format::Gpudiag : source->traces[0].format;
+  report.target = source->target;
+  describe_health(report, *source);
+  const std::string failure = describe_failure(*source);
+  diagnosis.job = std::make_shared<const Job>(job_of(*source, rows));
+  diagnosis.timelines = diagnosis.job->timelines;
+  const std::string verdict = judge(*diagnosis.job, ignored, !failure.empty(), report);
+  report.verdict = failure.empty() ? verdict : failure + " " + verdict;
   return diagnosis;
 }
 

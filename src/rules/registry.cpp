@@ -3,24 +3,30 @@
 #include "rules/rule.hpp"
 
 // Each entry is a function in a family's folder that returns the rule.
-#define GPUDIAG_RULES(RULE) \
-  RULE(warmup)              \
-  RULE(unsynced_timer)      \
-  RULE(misattributed_wait)  \
-  RULE(launch_queue_full)   \
-  RULE(launch_bound)        \
-  RULE(sync_in_loop)        \
-  RULE(blocking_launches)   \
-  RULE(input_starvation)    \
-  RULE(host_bound)          \
-  RULE(repeated_warmup)     \
-  RULE(pageable_copy)       \
-  RULE(small_copies)        \
-  RULE(allocation_churn)    \
-  RULE(strided_access)      \
-  RULE(layout_conversion)   \
-  RULE(low_parallelism)     \
-  RULE(clock_throttling)    \
+#define GPUDIAG_RULES(RULE)   \
+  RULE(warmup)                \
+  RULE(unsynced_timer)        \
+  RULE(misattributed_wait)    \
+  RULE(launch_queue_full)     \
+  RULE(periodic_stall)        \
+  RULE(growing_step)          \
+  RULE(launch_bound)          \
+  RULE(sync_in_loop)          \
+  RULE(blocking_launches)     \
+  RULE(input_starvation)      \
+  RULE(host_bound)            \
+  RULE(repeated_warmup)       \
+  RULE(pageable_copy)         \
+  RULE(small_copies)          \
+  RULE(allocation_churn)      \
+  RULE(stream_serialization)  \
+  RULE(serial_copies)         \
+  RULE(straggler)             \
+  RULE(exposed_communication) \
+  RULE(strided_access)        \
+  RULE(layout_conversion)     \
+  RULE(low_parallelism)       \
+  RULE(clock_throttling)      \
   RULE(gpu_bound)
 
 namespace gpudiag {

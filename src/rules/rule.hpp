@@ -4,44 +4,25 @@
 
 #include <fmt/format.h>
 
-#include "analysis/attribution/accounting.hpp"
+#include "analysis/attribution/phase_facts.hpp"
 #include "analysis/replay/replay.hpp"
-#include "analysis/timeline/timer_audit.hpp"
-#include "knowledge/frameworks.hpp"
+#include "analysis/timeline/intervals.hpp"
+#include "report/candidate.hpp"
 #include "rules/diagnose.hpp"
 #include "rules/locations.hpp"
 #include "trace/units.hpp"
 
 namespace gpudiag {
 
-/// A cure that saves this share of the steady state is worth a warning.
-constexpr double kWorthAWarning = 0.10;
-
-/// Below this share, a cause is not worth the reader's time.
-constexpr double kWorthAMention = 0.03;
-
 /// What happens fewer times than this is an event, not a habit.
 constexpr std::int64_t kRecurring = 3;
 
-/// What a rule judges: one phase on one device.
-struct Context {
-  Context(const Timeline& timeline_in, const Phase& phase_in);
+/// What a rule judges: one phase on one device of a job.
+struct Context : PhaseFacts {
+  Context(const Job& job_in, Index device_in, const Phase& phase_in);
 
-  const Timeline& timeline;
-  const Phase& phase;
-  const Trace& trace;
-  Framework framework;
-  TimeAccount account;
-  std::vector<WorkTotal> totals;
-  std::vector<AuditedTimer> timers;
-
-  std::span<const Step> steps() const { return phase.steps.of(timeline.steps); }
-  std::span<const Work> work() const { return phase.work.of(timeline.work); }
-
-  /// Of the steady time.
-  double share(Nanos time) const { return ratio(time, phase.time.length()); }
-  /// The same for a cause of idling, without the weight of a single long gap.
-  double idle_share(IdleCause cause) const { return share(account.idle_for(cause).recurring()); }
+  const Job& job;
+  Index device;  ///< Index into the job's timelines.
 
   /// "40 launches per iteration", or the plain count where nothing repeats.
   std::string rate(std::int64_t count, std::string_view noun) const;
@@ -59,13 +40,25 @@ struct Context {
   /// Around a typical one of the gaps that have this cause.
   Focus focus_on(IdleCause cause) const;
 
+  using WorkTest = std::function<bool(const Work&)>;
+  /// Claims the gaps before the work that passes one test, and the work that passes the other.
+  Claim claim(const WorkTest& gap_before, const WorkTest& itself) const;
+  Claim claim_gaps(IdleCause cause) const;
+  Claim claim_work(const WorkTest& test) const { return claim({}, test); }
+
   /// Sets the predicted saving, and from it the severity. `observed` is the share of steady time
   /// that the cause visibly takes: it decides where there is no prediction, and keeps a prediction
   /// alone from raising a warning. False if the finding is not worth a mention.
   bool weigh(Finding& finding, double observed, const Edit& cure) const;
 };
 
-using Findings = std::vector<Finding>;
+/// The part of weigh() that follows the prediction.
+bool set_severity(Finding& finding, double observed);
+
+using Findings = std::vector<Candidate>;
+
+/// The usual result of a rule.
+Findings one_finding(Finding finding, Claim claim, Depth depth = Depth::Cause);
 
 /// The data that a rule cannot do without.
 enum class Needs : std::uint8_t { Work, Calls, ClockReads, ClockSamples };
@@ -74,14 +67,29 @@ struct Rule {
   RuleText text;
   /// The findings' `rule` and `devices` are filled in afterwards.
   Findings (*check)(const Context&) = nullptr;
+  /// In place of `check`, for a rule that compares the devices. It names them in its findings.
+  Findings (*check_job)(std::span<const Context>) = nullptr;
   Needs needs = Needs::Calls;
   /// For rarer needs: why silence would not mean "clean" here. Asked only if nothing was found.
   std::optional<std::string> (*blind_spot)(const Context&) = nullptr;
   /// It is not asked again about an earlier phase: it sees the whole run, or set-up is no fault.
   bool steady_only = false;
+  /// It judges the program's own measurements, which needs no steady state.
+  bool about_timers = false;
   /// It is about host time, which the profiler that made an imported trace adds to.
   bool inflated_by_profilers = false;
 };
+
+/// The blind spot of a rule that tells pinned copies from pageable ones.
+std::optional<std::string> lacks_kind_of_memory(const Context& context);
+
+/// The blind spot of a rule that compares iterations. Where nothing repeats, none can stand out.
+template <std::size_t fewest>
+std::optional<std::string> too_few_iterations(const Context& context) {
+  const std::size_t count = context.phase.steady_iterations().size();
+  if (count == 0 || count >= fewest) return std::nullopt;
+  return "this trace has too few iterations to compare; record more of them";
+}
 
 std::span<const Rule> rules();
 

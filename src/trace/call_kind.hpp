@@ -42,6 +42,15 @@ constexpr bool queues_work(CallKind kind) {
 constexpr bool synchronizes(CallKind kind) {
   return kind >= CallKind::DeviceSync && kind <= CallKind::EventSync;
 }
+constexpr bool uses_event(CallKind kind) {
+  return kind == CallKind::EventRecord || kind == CallKind::EventSync || kind == CallKind::StreamWait;
+}
+
+/// It returns only once every stream has finished.
+constexpr bool waits_for_device(CallKind kind) {
+  return kind == CallKind::DeviceSync || kind == CallKind::Free || kind == CallKind::HostFree;
+}
+
 constexpr bool manages_memory(CallKind kind) {
   return kind >= CallKind::Allocate && kind <= CallKind::HostFree;
 }

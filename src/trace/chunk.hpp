@@ -65,6 +65,7 @@ constexpr std::string_view kRank = "rank";
 constexpr std::string_view kHost = "host";
 constexpr std::string_view kProgram = "program";
 constexpr std::string_view kWatchedClocks = "watched-clocks";
+constexpr std::string_view kBeganLate = "began-late";
 constexpr std::string_view kWarning = "warning";
 constexpr std::string_view kIncomplete = "incomplete";
 constexpr std::string_view kArgument = "argument";

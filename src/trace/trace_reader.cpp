@@ -247,6 +247,7 @@ class Reader {
     if (key == property::kHost) trace.host = value;
     if (key == property::kProgram) trace.program = value;
     if (key == property::kWatchedClocks) trace.watched_clocks = true;
+    if (key == property::kBeganLate) trace.began_late = true;
     if (key == property::kWarning) trace.warnings.emplace_back(value);
     if (key == property::kIncomplete) trace.complete = false;
   }

@@ -29,6 +29,7 @@ void write_trace(ChunkWriter& writer, const Trace& trace) {
   writer.property(property::kHost, trace.host);
   writer.property(property::kProgram, trace.program);
   if (trace.watched_clocks) writer.property(property::kWatchedClocks, "");
+  if (trace.began_late) writer.property(property::kBeganLate, "");
   write_health(writer, trace.complete, trace.warnings);
 
   std::vector<std::string_view> strings;

@@ -179,6 +179,7 @@ TEST_CASE("host-bound only informs when the trace lacks some of the work") {
 TEST_CASE("waiting for other ranks is not blamed on the host") {
   Program p;
   p.trace.rank = 0;
+  std::string expected;
   SUBCASE("in a collective's range") {
     p.repeat(
         20, [&] { p.launch("model", kMs).range("gloo:all_reduce", [&] { p.compute(20 * kMs); }); });
@@ -187,8 +188,9 @@ TEST_CASE("waiting for other ranks is not blamed on the host") {
     p.repeat(20, [&] {
       p.launch("model", kMs).launch("ncclDevKernel_AllReduce", 20 * kMs, 2).synchronize();
     });
+    expected = "exposed-communication";
   }
-  CHECK(alarms(p.report()).empty());
+  CHECK(alarms(p.report()) == expected);
 }
 
 TEST_CASE("repeated-warmup, until the shapes repeat") {
@@ -257,7 +259,7 @@ TEST_CASE("pageable-copy, until the buffer is pinned") {
       [](Program& p, bool fixed) {
         p.at(2).copy(CopyDirection::Upload, 100'000'000,
                      fixed ? HostMemory::Pinned : HostMemory::Pageable);
-        p.at(3).launch("work", kMs);
+        p.at(3).launch("work", 100 * kUs);
       },
       "pageable-copy", 2);
 }

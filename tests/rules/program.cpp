@@ -8,11 +8,13 @@ namespace {
 
 constexpr ThreadId kThread = 7;
 constexpr Nanos kLatency = 2 * kUs;
+constexpr Nanos kClockOffset = 777 * kMs;  // From one rank's host to the next.
 
 }  // namespace
 
-Program::Program() {
+Program::Program() : thread_(kThread) {
   trace.pid = kThread;
+  trace.streams.push_back({0, StreamKind::LegacyDefault});
   trace.watched_clocks = true;
   trace.devices.push_back({.name = trace.strings.intern("Test GPU"),
                            .compute_major = 9,
@@ -39,21 +41,61 @@ Program& Program::at(std::uint32_t line) {
   return *this;
 }
 
+Program& Program::within(std::string_view file, std::string_view function) {
+  const Frame wanted{.file = trace.strings.intern(file),
+                     .function = trace.strings.intern(function),
+                     .caller = stack_};
+  stack_ = static_cast<StackId>(std::ranges::find(trace.frames, wanted) - trace.frames.begin());
+  if (stack_ == trace.frames.size()) trace.frames.push_back(wanted);
+  return *this;
+}
+
+Program& Program::in_stream(std::uint32_t stream, StreamKind kind) {
+  stream_ = stream;
+  if (std::ranges::count(trace.streams, stream, &Stream::id) == 0)
+    trace.streams.push_back({stream, kind});
+  return *this;
+}
+
+Program& Program::on_thread(ThreadId thread, bool beside) {
+  thread_times_[thread_] = host_;
+  thread_ = thread;
+  if (beside) host_ = thread_times_.try_emplace(thread, kSecond).first->second;
+  return *this;
+}
+
+/// When work in the current stream can start.
+Nanos Program::turn() const {
+  const auto kind_of = [&](std::uint32_t id) {
+    return std::ranges::find(trace.streams, id, &Stream::id)->kind;
+  };
+  Nanos time = 0;
+  for (const auto& [other, end] : stream_ends_) {
+    const bool ordered = kind_of(other) != kind_of(stream_) &&
+                         kind_of(other) != StreamKind::NonBlocking &&
+                         kind_of(stream_) != StreamKind::NonBlocking;
+    if (other == stream_ || ordered) time = std::max(time, end);
+  }
+  return time;
+}
+
 void Program::add_call(std::string_view name, Nanos end) {
-  trace.thread_samples.push_back({host_, cpu_time_, kThread});
+  trace.thread_samples.push_back({host_, cpu_time_, thread_});
   trace.calls.push_back(
-      {host_, end, trace.calls.size() + 1, kThread, trace.strings.intern(name), stack_});
+      {host_, end, trace.calls.size() + 1, thread_, trace.strings.intern(name), stack_});
   cpu_time_ += end - host_;
   host_ = end;
-  trace.thread_samples.push_back({host_, cpu_time_, kThread});
+  trace.thread_samples.push_back({host_, cpu_time_, thread_});
 }
 
 void Program::queue(std::string_view call_name, GpuOp op, Nanos duration, bool blocks) {
   const std::size_t count = trace.ops.size();
   const Nanos has_room = count >= kQueueDepth ? trace.ops[count - kQueueDepth].end : 0;
   const Nanos queued = std::max(host_, has_room) + kLaunchCost;
-  op.start = std::max(queued + kLatency, gpu_);
-  op.end = gpu_ = op.start + duration;
+  op.start = std::max(queued + kLatency, turn());
+  op.end = stream_ends_[stream_] = op.start + duration;
+  op.stream = stream_;
+  gpu_ = std::max(gpu_, op.end);
   op.correlation = trace.calls.size() + 1;
   trace.ops.push_back(op);
   add_call(call_name, blocks ? op.end + kLatency : queued);
@@ -68,6 +110,46 @@ Program& Program::launch(std::string_view kernel, Nanos duration, std::uint32_t 
 
 Program& Program::replay_graph(Nanos duration) {
   queue("cudaGraphLaunch", {.kind = OpKind::Graph}, duration, false);
+  return *this;
+}
+
+Program& Program::replay_nodes(const std::vector<std::pair<std::string_view, Nanos>>& nodes,
+                               Nanos tracing) {
+  const Nanos queued = host_ + kLaunchCost + tracing * std::ssize(nodes);
+  for (const auto& [kernel, duration] : nodes) {
+    const Nanos start = std::max(queued + kLatency, turn());
+    trace.ops.push_back({.start = start,
+                         .end = start + duration,
+                         .correlation = trace.calls.size() + 1,
+                         .blocks = 1024,
+                         .stream = stream_,
+                         .name = trace.strings.intern(kernel),
+                         .threads_per_block = 256});
+    gpu_ = std::max(gpu_, stream_ends_[stream_] = start + duration);
+  }
+  add_call("cudaGraphLaunch", queued);
+  return *this;
+}
+
+Program& Program::record_event(std::uint64_t event) {
+  events_[event] = turn();
+  call("cudaEventRecord", kUs);
+  trace.calls.back().stream = stream_;
+  trace.event_uses.push_back({trace.calls.size(), event});
+  return *this;
+}
+
+Program& Program::wait_for_event(std::uint64_t event) {
+  stream_ends_[stream_] = std::max(turn(), events_[event]);
+  call("cudaStreamWaitEvent", kUs);
+  trace.calls.back().stream = stream_;
+  trace.event_uses.push_back({trace.calls.size(), event});
+  return *this;
+}
+
+Program& Program::synchronize_stream() {
+  call("cudaStreamSynchronize", std::max<Nanos>(0, stream_ends_[stream_] - host_) + kLatency);
+  trace.calls.back().stream = stream_;
   return *this;
 }
 
@@ -97,6 +179,13 @@ Program& Program::compute(Nanos duration) {
   return sleep(duration);
 }
 
+Program& Program::compute_sampled(Nanos duration) {
+  for (Nanos time = kMs / 2; time < duration; time += kMs) {
+    trace.thread_samples.push_back({host_ + time, cpu_time_ + time, thread_, stack_});
+  }
+  return compute(duration);
+}
+
 Program& Program::sleep(Nanos duration) {
   host_ += duration;
   return *this;
@@ -104,7 +193,7 @@ Program& Program::sleep(Nanos duration) {
 
 Program& Program::sleep_in(std::string_view file, Nanos duration) {
   for (Nanos time = kMs / 2; time < duration; time += kMs) {
-    trace.thread_samples.push_back({host_ + time, cpu_time_, kThread, frame(file, 0, stack_)});
+    trace.thread_samples.push_back({host_ + time, cpu_time_, thread_, frame(file, 0, stack_)});
   }
   return sleep(duration);
 }
@@ -113,7 +202,7 @@ Program& Program::wait_unseen() { return sleep(std::max<Nanos>(0, gpu_ - host_) 
 
 Program& Program::start_timer() {
   timer_ = stack_;
-  trace.clock_reads.push_back({++host_, kThread, stack_});
+  trace.clock_reads.push_back({++host_, thread_, stack_});
   ++host_;
   return *this;
 }
@@ -121,7 +210,7 @@ Program& Program::start_timer() {
 Program& Program::stop_timer(bool certain) {
   const TimerPair pair{.open = timer_, .close = stack_, .certain = certain};
   if (std::ranges::count(trace.timer_pairs, pair) == 0) trace.timer_pairs.push_back(pair);
-  trace.clock_reads.push_back({++host_, kThread, stack_});
+  trace.clock_reads.push_back({++host_, thread_, stack_});
   ++host_;
   return *this;
 }
@@ -129,7 +218,7 @@ Program& Program::stop_timer(bool certain) {
 Program& Program::range(std::string_view name, const std::function<void()>& body) {
   const Nanos start = host_;
   body();
-  trace.ranges.push_back({start, host_, kThread, trace.strings.intern(name)});
+  trace.ranges.push_back({start, host_, thread_, trace.strings.intern(name)});
   return *this;
 }
 
@@ -144,6 +233,38 @@ Program& Program::sample_clock(std::uint32_t megahertz, std::uint64_t reasons) {
 }
 
 Diagnosis Program::diagnosis() const { return diagnose({.traces = {trace}}, SourceKind::Live); }
+
+Ranks::Ranks(int count) : programs_(count) {
+  each([](Program& program, int rank) {
+    program.trace.rank = rank;
+    program.trace.host = "host" + std::to_string(rank);
+    program.host_ += rank * kClockOffset;
+  });
+}
+
+Ranks& Ranks::each(const std::function<void(Program&, int)>& body) {
+  for (int rank = 0; rank < std::ssize(programs_); ++rank) body(programs_[rank], rank);
+  return *this;
+}
+
+Ranks& Ranks::all_reduce(Nanos transfer) {
+  const auto arrival = [](const Program& program, int rank) {
+    return std::max(program.host_ + Program::kLaunchCost + kLatency, program.turn()) -
+           rank * kClockOffset;
+  };
+  Nanos last = 0;
+  each([&](Program& program, int rank) { last = std::max(last, arrival(program, rank)); });
+  return each([&](Program& program, int rank) {
+    program.launch("ncclDevKernel_AllReduce_Sum_f32_RING_LL",
+                   last - arrival(program, rank) + transfer, 16);
+  });
+}
+
+Report Ranks::report() const {
+  Recording recording;
+  for (const Program& program : programs_) recording.traces.push_back(program.trace);
+  return diagnose(std::move(recording), SourceKind::Live).report;
+}
 
 const Finding* find(const Report& report, std::string_view rule) {
   const auto found = std::ranges::find(report.findings, rule, &Finding::rule);

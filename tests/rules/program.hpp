@@ -1,8 +1,9 @@
 #pragma once
 
-// Writes a trace as a program would, on a model of one host thread and one GPU queue.
+// Writes a trace as a program would, on a model of host threads and GPU streams.
 
 #include <functional>
+#include <map>
 
 #include "rules/diagnose.hpp"
 
@@ -20,9 +21,22 @@ class Program {
 
   /// The line of train.py on which the following calls are made.
   Program& at(std::uint32_t line);
+  /// The same, inside a library's file and function that the line has called.
+  Program& within(std::string_view file, std::string_view function = "");
+  /// The stream of the following work. Stream 0 is the legacy default stream.
+  Program& in_stream(std::uint32_t stream, StreamKind kind = StreamKind::NonBlocking);
+  /// The thread that makes the following calls. It takes over where the last one stopped, unless
+  /// it runs `beside` it, on a clock of its own.
+  Program& on_thread(ThreadId thread, bool beside = false);
 
   Program& launch(std::string_view kernel, Nanos duration, std::uint32_t blocks = 1024);
   Program& replay_graph(Nanos duration);
+  /// Recorded node by node, at `tracing` of host time for each.
+  Program& replay_nodes(const std::vector<std::pair<std::string_view, Nanos>>& nodes,
+                        Nanos tracing = 0);
+  Program& record_event(std::uint64_t event);
+  Program& wait_for_event(std::uint64_t event);
+  Program& synchronize_stream();
   Program& synchronize();
   /// Blocks if `memory` is pageable. Pinned memory moves 50 GB/s and pageable memory 10.
   Program& copy(CopyDirection direction, std::uint64_t bytes, HostMemory memory);
@@ -34,6 +48,8 @@ class Program {
   Program& call(std::string_view name, Nanos duration);
 
   Program& compute(Nanos duration);
+  /// Samples find it at the current line every millisecond.
+  Program& compute_sampled(Nanos duration);
   Program& sleep(Nanos duration);
   /// Sleeps in a library's file, where a sample finds it every millisecond.
   Program& sleep_in(std::string_view file, Nanos duration);
@@ -53,15 +69,38 @@ class Program {
   bool launches_block = false;
 
  private:
+  friend class Ranks;
+
+  Nanos turn() const;
   StackId frame(std::string_view file, std::uint32_t line, StackId caller);
   void queue(std::string_view call_name, GpuOp op, Nanos duration, bool blocks);
   void add_call(std::string_view name, Nanos end);
 
   Nanos host_ = kSecond;
-  Nanos gpu_ = 0;
+  Nanos gpu_ = 0;  ///< When every stream has finished.
+  ThreadId thread_;
+  std::uint32_t stream_ = 0;
+  std::map<ThreadId, Nanos> thread_times_;
+  std::map<std::uint32_t, Nanos> stream_ends_;
+  std::map<std::uint64_t, Nanos> events_;
   Nanos cpu_time_ = 0;
   StackId stack_ = 0;
   StackId timer_ = 0;
+};
+
+/// The programs of a job, each on a host with a clock of its own.
+class Ranks {
+ public:
+  explicit Ranks(int count);
+
+  Ranks& each(const std::function<void(Program&, int rank)>& body);
+  /// In each rank's current stream. It ends `transfer` after the last rank has joined.
+  Ranks& all_reduce(Nanos transfer);
+
+  Report report() const;
+
+ private:
+  std::vector<Program> programs_;
 };
 
 /// The rule's first finding, or null.

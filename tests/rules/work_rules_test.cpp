@@ -71,7 +71,7 @@ TEST_CASE("gpu-bound names the kernels and what they lack") {
   Program p;
   p.repeat(20, [&] { p.launch("ampere_sgemm_128x64", 3 * kMs).launch("volta_dgemm_64x64", kMs); });
   const Report report = p.report();
-  CHECK(report.verdict.starts_with("No problem found."));
+  CHECK(report.verdict.starts_with("The GPU is busy, 75% of it in `ampere_sgemm_128x64`"));
   const Finding finding = finding_of(report, "gpu-bound");
   CHECK(says(finding, "ampere_sgemm_128x64 (75%)"));
   CHECK(says(finding, "without tensor cores"));

@@ -16,6 +16,26 @@ Nanos input_wait(const Timeline& timeline, Interval window) {
   return total;
 }
 
+CauseName words_for(IdleCause cause) {
+  constexpr std::array<CauseName, kIdleCauses> kNames{{
+      {"scheduling", "between queued kernels"},
+      {"launching", "while the host launches"},
+      {"synchronizing", "after a synchronization"},
+      {"blocking-launches", "after a blocking launch"},
+      {"input", "waiting for input"},
+      {"host", "during other host work"},
+      {"allocation", "during allocation"},
+      {"one-time-costs", "during loading, compiling or tuning"},
+      {"pageable-copy", "around pageable copies"},
+      {"small-copies", "between small copies"},
+      {"waiting-for-ranks", "waiting for other ranks"},
+      {"tracer", "during the tracer's own work"},
+      {"pause", "in pauses between iterations"},
+      {"unknown", "for a reason the trace does not show"},
+  }};
+  return kNames[static_cast<std::size_t>(cause)];
+}
+
 }  // namespace
 
 TimeAccount account_for(const Timeline& timeline, const Phase& phase) {
@@ -24,7 +44,7 @@ TimeAccount account_for(const Timeline& timeline, const Phase& phase) {
   for (const Work& work : timeline.work) {
     if (work.gap().start >= phase.time.end) break;
     const Nanos idle = work.gap().overlap(phase.time);
-    const Nanos busy = phase.time.overlap({work.end - work.busy(), work.end});
+    const Nanos busy = phase.time.overlap(work.busy_time());
     if (idle > 0) account.idle[static_cast<std::size_t>(work.idle_cause)].add(idle);
     const bool computes = work.is_kernel() || work.op->kind == OpKind::Graph;
     (work.communication ? account.communication
@@ -72,29 +92,13 @@ std::vector<WorkTotal> work_totals(const Timeline& timeline, const Phase& phase)
   return totals;
 }
 
-CauseName name_of(IdleCause cause) {
-  constexpr std::array<CauseName, kIdleCauses> kNames{{
-      {"scheduling", "idle between queued kernels"},
-      {"launching", "idle while the host launches"},
-      {"synchronizing", "idle after a synchronization"},
-      {"blocking-launches", "idle after a blocking launch"},
-      {"input", "idle waiting for input"},
-      {"host", "idle during other host work"},
-      {"allocation", "idle during allocation"},
-      {"one-time-costs", "idle during loading, compiling or tuning"},
-      {"pageable-copy", "idle around pageable copies"},
-      {"small-copies", "idle between small copies"},
-      {"waiting-for-ranks", "idle waiting for other ranks"},
-      {"tracer", "idle during the tracer's own work"},
-      {"pause", "idle in pauses between iterations"},
-      {"unknown", "idle for a reason the trace does not show"},
-  }};
-  return kNames[static_cast<std::size_t>(cause)];
-}
+std::string_view id_of(IdleCause cause) { return words_for(cause).id; }
+
+std::string_view circumstance_of(IdleCause cause) { return words_for(cause).label; }
 
 CauseName name_of(OneTimeCause cause) {
   constexpr std::array<CauseName, kOneTimeCauses> kNames{{
-      {"tracer", "the tracer's own start-up"},
+      {"tracer", "the tracer's own work"},
       {"context-creation", "creating the CUDA context"},
       {"jit", "compiling kernels"},
       {"module-loading", "loading modules"},
@@ -137,6 +141,10 @@ Nanos median_iteration(const Phase& phase) {
   for (const Iteration& iteration : phase.steady_iterations())
     lengths.push_back(iteration.length());
   return lengths.empty() ? phase.time.length() : median(std::move(lengths));
+}
+
+Nanos mean_iteration(const Phase& phase) {
+  return phase.time.length() / std::max<Nanos>(1, std::ssize(phase.steady_iterations()));
 }
 
 std::int64_t launches_per_iteration(const Timeline& timeline, const Phase& phase) {

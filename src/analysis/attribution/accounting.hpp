@@ -44,8 +44,15 @@ struct CauseName {
   std::string_view id;
   std::string_view label;
 };
-CauseName name_of(IdleCause cause);
+
 CauseName name_of(OneTimeCause cause);
+
+std::string_view id_of(IdleCause cause);
+/// Completes "The GPU is idle ...".
+std::string_view circumstance_of(IdleCause cause);
+inline std::string label_of(IdleCause cause) {
+  return "idle " + std::string(circumstance_of(cause));
+}
 
 using OneTimeTotals = std::array<Nanos, kOneTimeCauses>;
 OneTimeTotals one_time_totals(const Timeline& timeline, Interval window);
@@ -62,6 +69,9 @@ WarmupAccount account_for_warmup(const Timeline& timeline, const Phase& phase);
 
 /// The median steady iteration; the whole steady time if nothing repeats.
 Nanos median_iteration(const Phase& phase);
+
+/// The steady time over its iterations, stalls included; all of it if nothing repeats.
+Nanos mean_iteration(const Phase& phase);
 
 /// Per steady iteration; all of them if nothing repeats.
 std::int64_t launches_per_iteration(const Timeline& timeline, const Phase& phase);

@@ -52,7 +52,7 @@ std::vector<DeclaredWork> declared_work(const Timeline& timeline, IndexRange ste
       ++declared.ranges;
     }
     const Work& work = timeline.work[step.work];
-    declared.gpu_time += work.length();
+    declared.gpu_time += timeline.gpu_time_of(step).length();
     if (declared.longest == nullptr || work.length() > declared.longest->length())
       declared.longest = &work;
   }

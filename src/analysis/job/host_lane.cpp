@@ -1,6 +1,7 @@
 // Collectives that run on the host, as those of gloo and MPI do.
 
 #include <map>
+#include <set>
 #include <utility>
 
 #include "analysis/job/lanes.hpp"
@@ -70,9 +71,29 @@ std::vector<bool> find_return_trips(const Timeline& timeline) {
   return returns;
 }
 
+Participation exchange_before(const Timeline& timeline, const Step& upload, Nanos start) {
+  Participation entry{{{start, upload.start}}, CollectiveOp::AllReduce};
+  entry.thread = upload.call->thread;
+  entry.step = timeline.index_of(upload);
+  entry.signature = signature_of({timeline.work[upload.work].op->bytes});
+  return entry;
+}
+
+/// A rank that receives a broadcast only uploads. It joined with the program's last call before
+/// that.
+Nanos joined_broadcast_at(const Timeline& timeline, Index upload, const std::set<ThreadId>& gloo) {
+  for (Index i = upload; i-- > 0 && upload - i <= kMostCallsInside;) {
+    const Step& step = timeline.steps[i];
+    if (!step.inferred && !gloo.contains(step.call->thread))
+      return std::min(step.end, timeline.steps[upload].start);
+  }
+  return timeline.steps[upload].start;
+}
+
 /// Without ranges, gloo's all-reduce of a GPU tensor shows as a download, for which one of gloo's
 /// threads waits, then a silence, and then that thread's upload of the result. A thread that also
-/// launches kernels is the program's own, and its silence may be any work on the host.
+/// launches kernels is the program's own, and its silence may be any work on the host. The root of
+/// a broadcast looks the same, and waits for its receivers likewise.
 std::vector<Participation> from_round_trips(const Timeline& timeline, const ThreadSteps& threads) {
   const auto computes = [&](Index index) {
     const Step& step = timeline.steps[index];
@@ -80,6 +101,8 @@ std::vector<Participation> from_round_trips(const Timeline& timeline, const Thre
   };
   const std::vector<bool> returns = find_return_trips(timeline);
   std::vector<Participation> entries;
+  std::set<ThreadId> gloo;
+  std::vector<Index> lone_uploads;
   for (const auto& [thread, steps] : threads.by_thread()) {
     if (std::ranges::any_of(steps, computes)) continue;
     const Step* wait = nullptr;
@@ -88,14 +111,19 @@ std::vector<Participation> from_round_trips(const Timeline& timeline, const Thre
       if (synchronizes(step.kind)) wait = &step;
       if (!step.launches()) continue;
       if (wait != nullptr && wait->end <= step.start && returns[step.work]) {
-        Participation entry{{{wait->end, step.start}}, CollectiveOp::AllReduce};
-        entry.thread = thread;
-        entry.step = index;
-        entry.signature = signature_of({timeline.work[step.work].op->bytes});
-        entries.push_back(entry);
+        entries.push_back(exchange_before(timeline, step, wait->end));
+        gloo.insert(thread);
+      } else if (timeline.work[step.work].op->direction == CopyDirection::Upload) {
+        lone_uploads.push_back(index);
       }
       wait = nullptr;
     }
+  }
+  for (const Index index : lone_uploads) {
+    const Step& upload = timeline.steps[index];
+    if (!gloo.contains(upload.call->thread)) continue;
+    entries.push_back(
+        exchange_before(timeline, upload, joined_broadcast_at(timeline, index, gloo)));
   }
   return entries;
 }

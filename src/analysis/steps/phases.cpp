@@ -1,8 +1,9 @@
 #include <map>
 
 #include "analysis/statistics.hpp"
-#include "analysis/steps/launch_sequence.hpp"
+#include "analysis/steps/step_signs.hpp"
 #include "analysis/timeline/passes.hpp"
+#include "knowledge/frameworks.hpp"
 #include "knowledge/name_cache.hpp"
 #include "knowledge/ranges.hpp"
 
@@ -13,6 +14,7 @@ namespace {
 constexpr double kMostLaunches = 0.5;
 
 constexpr std::size_t kFewestLaps = 5;
+constexpr std::size_t kFewestRanges = 3;
 constexpr double kLapsCoverLoop = 0.8;
 
 std::int64_t launches_in(const Timeline& timeline, IndexRange steps) {
@@ -78,6 +80,32 @@ std::vector<Interval> laps_around(const Timeline& timeline, const Boundaries& lo
   return best;
 }
 
+/// Ranges of one name that each hold several of a loop's repeats: a model's call around its layers,
+/// or one run of a compiled function around its own loop.
+std::vector<Interval> ranges_around(const Timeline& timeline, const Boundaries& loop) {
+  const Interval time{timeline.steps[loop.front()].start, timeline.steps[loop.back() - 1].end};
+  std::map<StringId, std::vector<Interval>> by_name;
+  for (const Range& range : timeline.trace->ranges) {
+    if (range.kind == RangeKind::Annotation && time.overlap({range.start, range.end}) > 0) {
+      by_name[range.name].push_back({range.start, range.end});
+    }
+  }
+  std::vector<Interval> best;
+  for (const auto& [name, ranges] : by_name) {
+    const double repeats = ratio(loop.size() - 1, ranges.size());
+    const bool dispatch = framework_of_range(timeline.text(name)).has_value();
+    if (ranges.size() < kFewestRanges || repeats < 2 || (repeats > kMostLayers && !dispatch)) continue;
+    std::vector<Interval> marks = working_marks(timeline, ranges);
+    std::int64_t steps = 0;
+    for (const Interval& mark : marks) steps += steps_in(timeline, mark).size();
+    const bool outer = best.empty() || marks.size() < best.size();
+    if (marks.size() >= kFewestRanges && outer && ratio(steps, loop.back() - loop.front()) >= kLapsCoverLoop) {
+      best = std::move(marks);
+    }
+  }
+  return best;
+}
+
 void set_work(const Timeline& timeline, Phase& phase) {
   // Work that takes no time can start at the very end.
   phase.work = {timeline.work_at(phase.time.start),
@@ -85,9 +113,9 @@ void set_work(const Timeline& timeline, Phase& phase) {
 }
 
 /// `marks` is empty, or has each iteration's stretch on the host.
-Phase make_phase(const Timeline& timeline, const Boundaries& boundaries,
-                 std::vector<Interval> marks, FoundBy found_by) {
-  Phase phase{.found_by = found_by, .marks = std::move(marks)};
+Phase make_phase(const Timeline& timeline, const Loop& loop, std::vector<Interval> marks, FoundBy found_by) {
+  const Boundaries& boundaries = loop.boundaries;
+  Phase phase{.found_by = found_by, .is_step = loop.is_step, .marks = std::move(marks)};
   const auto completion = [&](IndexRange steps, Nanos floor) {
     for (const Step& step : steps.of(timeline.steps)) {
       if (step.launches()) floor = std::max({floor, step.end, timeline.work[step.work].end});
@@ -125,7 +153,7 @@ Phase phase_from_marks(const Timeline& timeline, std::vector<Interval> marks, Fo
   Boundaries boundaries;
   for (const Interval& mark : marks) boundaries.push_back(timeline.step_at(mark.start));
   boundaries.push_back(timeline.step_at(marks.back().end));
-  return make_phase(timeline, boundaries, std::move(marks), found_by);
+  return make_phase(timeline, {std::move(boundaries), true}, std::move(marks), found_by);
 }
 
 Phase whole_run(const Timeline& timeline) {
@@ -137,22 +165,31 @@ Phase whole_run(const Timeline& timeline) {
   return phase;
 }
 
+Phase steady_phase(const Timeline& timeline, const Loop& loop) {
+  if (loop.boundaries.empty()) return whole_run(timeline);
+  if (std::vector<Interval> laps = laps_around(timeline, loop.boundaries); !laps.empty()) {
+    return phase_from_marks(timeline, std::move(laps), FoundBy::Timers);
+  }
+  if (!loop.is_step) {
+    if (std::vector<Interval> marks = ranges_around(timeline, loop.boundaries); !marks.empty()) {
+      return phase_from_marks(timeline, std::move(marks), FoundBy::Ranges);
+    }
+    if (is_one_cold_pass(timeline, loop.boundaries)) return whole_run(timeline);
+  }
+  return make_phase(timeline, loop, {}, FoundBy::LaunchSequence);
+}
+
 }  // namespace
 
 void find_phases(Timeline& timeline) {
+  timeline.began_mid_job = begins_mid_job(*timeline.trace);
   if (std::vector<Interval> marks = iteration_ranges(timeline); !marks.empty()) {
     timeline.steady = phase_from_marks(timeline, std::move(marks), FoundBy::Ranges);
     return;
   }
   const Loops loops = find_loops(timeline);
-  if (loops.last.empty()) {
-    timeline.steady = whole_run(timeline);
-    return;
-  }
-  std::vector<Interval> laps = laps_around(timeline, loops.last);
-  timeline.steady = laps.empty() ? make_phase(timeline, loops.last, {}, FoundBy::LaunchSequence)
-                                 : phase_from_marks(timeline, std::move(laps), FoundBy::Timers);
-  if (!loops.earlier.empty()) {
+  timeline.steady = steady_phase(timeline, loops.last);
+  if (!loops.earlier.boundaries.empty()) {
     timeline.earlier_phase = make_phase(timeline, loops.earlier, {}, FoundBy::LaunchSequence);
   }
 }

@@ -1,4 +1,5 @@
 #include <numeric>
+#include <utility>
 
 #include "analysis/attribution/accounting.hpp"
 #include "analysis/timeline/passes.hpp"
@@ -80,12 +81,16 @@ void leave_out_outlier(Phase& phase) {
 
 void find_steady_iterations(const Timeline& timeline, Phase& phase) {
   const std::size_t half = phase.iterations.size() / 2;
-  if (never_gets_warm(timeline, phase)) {
-    phase.warmup_count = count_warmup(timeline, phase, std::min<std::size_t>(half, 1));
-    return;
-  }
-  phase.warmup_count = count_warmup(timeline, phase, half);
-  leave_out_outlier(phase);
+  const bool stays_cold = never_gets_warm(timeline, phase);
+  phase.warmup_count =
+      count_warmup(timeline, phase, stays_cold ? std::min<std::size_t>(half, 1) : half);
+  if (!stays_cold) leave_out_outlier(phase);
+  if (!timeline.began_mid_job) return;
+  // What is slow at first is then the recording's own start, and not the program's.
+  const auto slow = static_cast<std::ptrdiff_t>(std::exchange(phase.warmup_count, 0));
+  if (std::ssize(phase.iterations) - slow < 2) return;
+  phase.iterations.erase(phase.iterations.begin(), phase.iterations.begin() + slow);
+  if (!phase.marks.empty()) phase.marks.erase(phase.marks.begin(), phase.marks.begin() + slow);
 }
 
 }  // namespace gpudiag

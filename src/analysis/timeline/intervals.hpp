@@ -35,4 +35,46 @@ Nanos covered(const std::vector<Row>& rows, Interval window) {
   return total;
 }
 
+/// Adds to sorted intervals one that starts at or after their last, joining the two if they touch.
+inline void append(std::vector<Interval>& intervals, Interval more) {
+  if (more.length() <= 0) return;
+  if (intervals.empty() || more.start > intervals.back().end) {
+    intervals.push_back(more);
+  } else {
+    intervals.back().end = std::max(intervals.back().end, more.end);
+  }
+}
+
+// These take and give sorted intervals that do not overlap each other.
+
+inline Nanos total_length(const std::vector<Interval>& intervals) {
+  return covered(intervals, {0, kMaxTime});
+}
+
+inline std::vector<Interval> within(const std::vector<Interval>& intervals, Interval window) {
+  std::vector<Interval> parts;
+  for (const Interval& each : overlapping(intervals, window)) {
+    append(parts, {std::max(each.start, window.start), std::min(each.end, window.end)});
+  }
+  return parts;
+}
+
+inline std::vector<Interval> without(const std::vector<Interval>& intervals,
+                                     const std::vector<Interval>& taken) {
+  std::vector<Interval> parts;
+  for (Interval rest : intervals) {
+    for (const Interval& hole : overlapping(taken, rest)) {
+      append(parts, {rest.start, hole.start});
+      rest.start = hole.end;
+    }
+    append(parts, rest);
+  }
+  return parts;
+}
+
+inline std::vector<Interval> united(std::vector<Interval> some, const std::vector<Interval>& more) {
+  some.insert(some.end(), more.begin(), more.end());
+  return merged(std::move(some));
+}
+
 }  // namespace gpudiag

@@ -32,6 +32,10 @@ constexpr double kMostly = 0.5;
 
 constexpr Nanos kBackToBack = 20 * kMicrosecond;
 
+// Tracing was measured to add 1.3 us a node; a framework's own profiler adds more.
+constexpr Nanos kUntracedGraphLaunch = 10 * kMicrosecond;
+constexpr Nanos kMostTracingPerNode = 4 * kMicrosecond;
+
 using Candidates = std::array<std::vector<Interval>, kOneTimeCauses>;
 
 void add(Candidates& candidates, OneTimeCause cause, Interval interval) {
@@ -208,6 +212,16 @@ void add_compiling(const Timeline& timeline, Candidates& candidates) {
   }
 }
 
+/// CUPTI prepares a record for each node inside the launch call.
+void add_graph_tracing(const Timeline& timeline, Candidates& candidates) {
+  for (const GraphReplay& graph : timeline.graphs) {
+    const Step& launch = timeline.steps[graph.step];
+    const Nanos excess = launch.length() - launch.wait - kUntracedGraphLaunch;
+    add(candidates, OneTimeCause::Tracer,
+        {launch.end - std::min(excess, graph.nodes * kMostTracingPerNode), launch.end});
+  }
+}
+
 std::vector<OneTimeCost> without_overlaps(Candidates candidates) {
   std::vector<OneTimeCost> costs;
   for (std::size_t rank = 0; rank < kOneTimeCauses; ++rank) {
@@ -231,6 +245,7 @@ std::vector<OneTimeCost> without_overlaps(Candidates candidates) {
 void find_one_time_costs(Timeline& timeline) {
   Candidates candidates;
   add_labelled(timeline, candidates);
+  add_graph_tracing(timeline, candidates);
   add_compiling(timeline, candidates);
   add_first_uses(timeline, candidates);
   add_workspace_trials(timeline, candidates);

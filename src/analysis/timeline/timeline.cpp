@@ -1,6 +1,7 @@
 #include "analysis/timeline/timeline.hpp"
 
 #include <functional>
+#include <map>
 #include <set>
 #include <tuple>
 
@@ -89,9 +90,21 @@ CallKind kind_for(const OpShape& op) {
   return op.kind == OpKind::Graph ? CallKind::GraphLaunch : CallKind::KernelLaunch;
 }
 
-std::set<ThreadId> add_steps(Timeline& timeline, WorkByCorrelation work_of) {
+/// What the passes need from the calls, beyond the steps.
+struct HostSide {
+  std::set<ThreadId> launchers;
+  EventsOfSteps events;
+};
+
+std::uint64_t event_of(const std::vector<EventUse>& by_correlation, const Call& call) {
+  const auto use = std::ranges::lower_bound(by_correlation, call.correlation, {}, &EventUse::correlation);
+  return use != by_correlation.end() && use->correlation == call.correlation ? use->event : 0;
+}
+
+HostSide add_steps(Timeline& timeline, WorkByCorrelation work_of, const std::vector<EventUse>& uses) {
   const Trace& trace = *timeline.trace;
   std::set<ThreadId> launchers;
+  EventsOfSteps events;
   for (const Call& call : trace.calls) {
     if (!launchers.contains(call.thread) && !work_of[call.correlation].empty()) {
       launchers.insert(call.thread);
@@ -108,12 +121,30 @@ std::set<ThreadId> add_steps(Timeline& timeline, WorkByCorrelation work_of) {
     step.kind = kind_of(call.name);
     const std::span<const Index> queued = work_of[call.correlation];
     // An id that is used twice belongs to its first call.
-    if (queued.empty() || timeline.work[queued[0]].step != kNoIndex) continue;
+    if (queued.empty() || timeline.work[queued[0]].step != kNoIndex) {
+      if (uses_event(step.kind)) events.push_back(event_of(uses, call));
+      continue;
+    }
     for (const Index index : queued) timeline.work[index].step = timeline.index_of(step);
     step.work = std::ranges::max(queued, {}, [&](Index i) { return timeline.work[i].end; });
     if (!queues_work(step.kind)) step.kind = kind_for(*timeline.work[step.work].op);
   }
-  return launchers;
+  return {std::move(launchers), std::move(events)};
+}
+
+void find_graphs(Timeline& timeline) {
+  std::map<Index, GraphReplay> by_step;
+  for (Index i = 0; i < timeline.work.size(); ++i) {
+    const Work& node = timeline.work[i];
+    if (node.step == kNoIndex || node.op->kind == OpKind::Graph ||
+        timeline.steps[node.step].kind != CallKind::GraphLaunch) {
+      continue;
+    }
+    GraphReplay& graph = by_step.try_emplace(node.step, GraphReplay{node, node.step, i}).first->second;
+    graph.end = std::max(graph.end, node.end);
+    ++graph.nodes;
+  }
+  for (const auto& [step, graph] : by_step) timeline.graphs.push_back(graph);
 }
 
 void add_host_context(Timeline& timeline, const std::set<ThreadId>& launchers) {
@@ -148,13 +179,20 @@ std::vector<Timeline> build(const Trace& trace, const std::function<void()>& don
     correlations.push_back(add_work(timelines.back()));
   }
   done_with_ops();
+  std::vector<EventUse> uses = trace.event_uses;
+  sort_by(uses, &EventUse::correlation);
+  std::vector<EventsOfSteps> events;
   for (std::size_t i = 0; i < timelines.size(); ++i) {
-    add_host_context(timelines[i],
-                     add_steps(timelines[i], WorkByCorrelation(std::move(correlations[i]))));
+    HostSide host = add_steps(timelines[i], WorkByCorrelation(std::move(correlations[i])), uses);
+    add_host_context(timelines[i], host.launchers);
+    events.push_back(std::move(host.events));
   }
   done_with_calls();
-  for (Timeline& timeline : timelines) {
+  for (std::size_t i = 0; i < timelines.size(); ++i) {
+    Timeline& timeline = timelines[i];
     add_unseen_waits(timeline);
+    find_graphs(timeline);
+    find_dependencies(timeline, events[i]);
     find_waits(timeline);
     mark_small_copies(timeline);
     find_one_time_costs(timeline);
@@ -192,6 +230,21 @@ Index Timeline::first_step_of_gap(const Work& launched) const {
       std::span(steps).first(launched.step).last(std::min<std::size_t>(reach, launched.step));
   return launched.step -
          static_cast<Index>(near.end() - std::ranges::lower_bound(near, time, {}, &Step::start));
+}
+
+const GraphReplay* Timeline::graph_of(Index step) const {
+  if (steps[step].kind != CallKind::GraphLaunch) return nullptr;
+  const auto graph = std::ranges::lower_bound(graphs, step, {}, &GraphReplay::step);
+  return graph != graphs.end() && graph->step == step ? &*graph : nullptr;
+}
+
+Interval Timeline::gpu_time_of(const Step& launch) const {
+  if (const GraphReplay* graph = graph_of(index_of(launch))) return *graph;
+  return work[launch.work];
+}
+
+std::span<const Dependency> Timeline::dependencies_of(Index step) const {
+  return std::ranges::equal_range(dependencies, step, {}, &Dependency::step);
 }
 
 Interval Timeline::silence_before(Index step) const {

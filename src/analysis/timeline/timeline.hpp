@@ -91,10 +91,31 @@ struct Work : Interval {
 
   /// What it adds to the device's busy time; less when streams overlap.
   Nanos busy() const { return std::max<Nanos>(0, end - std::max(start, earlier_end)); }
+  Interval busy_time() const { return {end - busy(), end}; }
   /// The gap that it ends.
   Interval gap() const { return {std::min(start, earlier_end), start}; }
   Nanos idle_before() const { return gap().length(); }
   bool is_kernel() const { return op->kind == OpKind::Kernel; }
+};
+
+/// A graph's launch whose nodes were recorded one by one.
+struct GraphReplay : Interval {  ///< On the GPU.
+  Index step = 0;
+  Index first_work = 0;  ///< Its nodes lie from here on, perhaps among other work.
+  std::uint32_t nodes = 0;
+};
+
+/// A launch whose work could not start before that of an earlier launch in another stream ended.
+struct Dependency {
+  enum class Kind : std::uint8_t {
+    Event,
+    DefaultStream,  ///< One of the two is in the legacy default stream, the other in a blocking
+                    ///< one.
+    Observed,  ///< It began just as the other ended: an unrecorded event, or no room on the card.
+  };
+  Index step = 0;
+  Index on = 0;
+  Kind kind = Kind::Event;
 };
 
 /// In order of precedence where two overlap.
@@ -135,6 +156,8 @@ enum class FoundBy : std::uint8_t { Nothing, Ranges, Timers, LaunchSequence };
 /// A loop of the program; or, with no iterations, a stretch in which nothing repeats.
 struct Phase {
   FoundBy found_by = FoundBy::Nothing;
+  /// Something shows that an iteration is the program's step. Otherwise it may be a layer.
+  bool is_step = false;
   std::vector<Iteration> iterations;
   std::vector<Interval> marks;  ///< The ranges that the iterations were found by.
   std::size_t warmup_count = 0;
@@ -157,6 +180,8 @@ struct Timeline {
   Device device;
   std::vector<Step> steps;                   ///< By start.
   std::vector<Work> work;                    ///< By start; never empty.
+  std::vector<GraphReplay> graphs;           ///< By step.
+  std::vector<Dependency> dependencies;      ///< By step.
   std::vector<OneTimeCost> one_time_costs;   ///< By start; no two overlap.
   std::vector<TimedSpan> timed_spans;        ///< By end.
   std::vector<Interval> loader_ranges;       ///< By start; no two overlap.
@@ -166,7 +191,8 @@ struct Timeline {
 
   Interval span;
   Nanos busy = 0;
-  Nanos launch_cost = 0;  ///< The median launch call that did not wait.
+  bool began_mid_job = false;  ///< The program was warm before the recording began.
+  Nanos launch_cost = 0;       ///< The median launch call that did not wait.
 
   std::string_view text(StringId id) const { return trace->strings[id]; }
   Index index_of(const Step& step) const { return static_cast<Index>(&step - steps.data()); }
@@ -176,6 +202,12 @@ struct Timeline {
   Index work_at(Nanos time) const;
   /// The first step since the gap before some work began, and at the latest its launch.
   Index first_step_of_gap(const Work& launched) const;
+  /// The graph that a step launched, or null.
+  const GraphReplay* graph_of(Index step) const;
+  /// From the start of a launch's first work to the end of its last.
+  Interval gpu_time_of(const Step& launch) const;
+  std::uint32_t stream_of(const Step& launch) const { return work[launch.work].op->stream; }
+  std::span<const Dependency> dependencies_of(Index step) const;
   /// The stretch without a call that ends at a step.
   Interval silence_before(Index step) const;
 };

@@ -67,8 +67,7 @@ class Queue {
 
   /// The last earlier work that a blocking step had to wait for.
   Index awaited_by(const Step& step) {
-    const bool whole_device = step.kind == CallKind::DeviceSync || step.kind == CallKind::Free ||
-                              step.kind == CallKind::HostFree;
+    const bool whole_device = waits_for_device(step.kind);
     const auto stream =
         last_in_stream_.find(step.launches() ? work_[step.work].op->stream : step.call->stream);
     const Index known = whole_device                      ? last_to_end_
@@ -92,10 +91,10 @@ class Queue {
 };
 
 Blocking blocking_of(const Timeline& timeline, const Step& step, bool launches_block) {
-  if (synchronizes(step.kind) || step.kind == CallKind::Free || step.kind == CallKind::HostFree) {
+  if (synchronizes(step.kind) || waits_for_device(step.kind)) {
     return Blocking::EarlierWork;
   }
-  if (!step.launches()) return Blocking::None;
+  if (!step.launches() || (step.kind == CallKind::GraphLaunch && !launches_block)) return Blocking::None;
   const Work& work = timeline.work[step.work];
   if (launches_block && ran_within(work, step)) return Blocking::OwnWork;
   // A small pageable upload is staged and returns at once.
@@ -113,7 +112,7 @@ void follow_queue(Timeline& timeline) {
     queue.advance_to(step.start);
     step.queue_depth = queue.depth();
     step.blocking = blocking_of(timeline, step, all_block);
-    if (step.blocking != Blocking::None && !step.inferred) step.awaited = queue.awaited_by(step);
+    if (step.blocking != Blocking::None && step.awaited == kNoIndex) step.awaited = queue.awaited_by(step);
     if (step.awaited != kNoIndex) {
       step.wait = std::clamp<Nanos>(timeline.work[step.awaited].end - step.start, 0, step.length());
     }

@@ -50,6 +50,7 @@ SpoolFile::SpoolFile() : writer_(pending_, kSource), notes_writer_(notes_, kSour
     writer_.property(property::kRank, std::to_string(std::strtol(rank, nullptr, 10)));
     break;
   }
+  if (now() < recorder.start) writer_.property(property::kBeganLate, "");
   if (recorder.hooks_clocks && (python_address() == nullptr || python_is_supported())) {
     writer_.property(property::kWatchedClocks, "");
   }

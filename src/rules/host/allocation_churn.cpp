@@ -1,7 +1,7 @@
 #include <map>
 
+#include "report/summary.hpp"
 #include "rules/rule.hpp"
-#include "rules/summary.hpp"
 
 namespace gpudiag::checks {
 namespace {
@@ -129,7 +129,8 @@ Findings check(const Context& context) {
                                         if (step.kind == CallKind::KernelLaunch)
                                           plan.gpu_time = scaled(plan.gpu_time, 1 / slowdown);
                                       });
-  return worth_it ? Findings{finding} : Findings();
+  if (!worth_it) return {};
+  return one_finding(std::move(finding), context.claim_gaps(IdleCause::Allocation));
 }
 
 }  // namespace

@@ -37,7 +37,8 @@ Findings check(const Context& context) {
                   plan.blocks = false;
                   plan.own /= 2;  // The other half is waking up after the kernel.
                 });
-  return {finding};
+  return one_finding(std::move(finding), context.claim_gaps(IdleCause::BlockingLaunch),
+                     Depth::Root);
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ Findings check(const Context& context) {
   Finding finding{.title = "The GPU waits for other work on the host",
                   .observation = fmt::format(
                       "{}, with no CUDA call for about {}, left the GPU idle for {} of the time.",
-                      context.rate(std::ssize(stalls.gaps), "gap"), format_time(stalls.typical),
+                      context.rate(stalls.long_ones, "gap"), format_time(stalls.typical),
                       format_share(context.share(idle))),
                   .explanation = what_ran(stalls) + stalls.activity(),
                   .fix = next_step(context, stalls),
@@ -56,7 +56,7 @@ Findings check(const Context& context) {
     finding.severity = Severity::Info;
     finding.explanation += " The trace seems to lack work, so it may lack calls in these gaps too.";
   }
-  return {finding};
+  return one_finding(std::move(finding), context.claim_gaps(IdleCause::Host), Depth::Symptom);
 }
 
 }  // namespace

@@ -89,7 +89,9 @@ HostStalls find_stalls(const Context& context, IdleCause cause) {
     }
   }
   std::ranges::sort(silences, {}, [](const auto& silence) { return silence.first.end; });
-  stalls.typical = median(lengths);
+  stalls.typical = median_by_time(lengths);
+  stalls.long_ones =
+      std::ranges::count_if(lengths, [&](Nanos length) { return 4 * length >= stalls.typical; });
   if (!cpu_shares.empty()) stalls.cpu_share = median(cpu_shares);
   if (samples >= kFewestSamples) stalls.line = sampled_lines.winner();
   stalls.line_was_sampled = stalls.line.has_value();

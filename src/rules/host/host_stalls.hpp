@@ -8,7 +8,8 @@ namespace gpudiag::checks {
 
 struct HostStalls {
   std::vector<const Work*> gaps;  ///< The work that ends each.
-  Nanos typical = 0;              ///< The median stretch on the host.
+  Nanos typical = 0;              ///< The stretch on the host, by the median of their time.
+  std::int64_t long_ones = 0;     ///< Those that are not far shorter than that.
   std::optional<double> cpu_share;
   std::optional<Location> line;
   bool line_was_sampled = false;  ///< Otherwise it is that of the first call after the stretch.

@@ -99,7 +99,7 @@ Findings check(const Context& context) {
         format_ratio(speedup));
     finding.evidence.push_back({"worker_speedup_needed", speedup});
   }
-  return {finding};
+  return one_finding(std::move(finding), context.claim_gaps(IdleCause::Input));
 }
 
 }  // namespace

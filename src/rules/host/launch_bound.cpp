@@ -1,7 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "analysis/timeline/work_name.hpp"
-#include "rules/host/loop_syncs.hpp"
+#include "rules/rule.hpp"
 
 namespace gpudiag::checks {
 namespace {
@@ -59,15 +59,12 @@ Findings check(const Context& context) {
   const Nanos kernel_time = median(std::move(kernel_times));
   if (launches < kFewestLaunches || graphs >= launches) return {};
 
-  // Where removing the synchronizations would not help, the host is too slow with or without them.
-  Nanos idle = context.account.idle_for(IdleCause::Launching).recurring();
-  const bool syncs_are_the_cause =
-      saving_without_syncs(context, loop_syncs(context)).value_or(1) >= kWorthAWarning;
+  // Launching faster also shortens the gap after a synchronization, while the queue fills again.
+  const Nanos launching = context.account.idle_for(IdleCause::Launching).recurring();
   const Nanos after_syncs = context.account.idle_for(IdleCause::Synchronizing).recurring();
-  if (!syncs_are_the_cause && context.share(std::max(idle, after_syncs)) >= kWorthAWarning &&
-      idle > 0) {
-    idle += after_syncs;
-  }
+  const bool with_syncs =
+      launching > 0 && context.share(std::max(launching, after_syncs)) >= kWorthAWarning;
+  const Nanos idle = launching + (with_syncs ? after_syncs : 0);
   if (context.share(idle) < kWorthAWarning) return {};
 
   const Nanos host_time = (context.account.kernels + idle) / launches;
@@ -93,20 +90,26 @@ Findings check(const Context& context) {
   const bool worth_it =
       context.weigh(finding, context.share(idle), [&](const Step& step, StepPlan& plan) {
         if (plan.blocks || manages_memory(step.kind) || context.in_setup(step)) return;
-        plan.own = 0;
+        // A graph takes the place of launches and events, not of loading or planning between them.
+        if (step.launches() || uses_event(step.kind)) plan.own = 0;
         if (plan.think < kLongestDispatch) plan.think = 0;
         if (!step.launches()) return;
         const Work& work = timeline.work[step.work];
         if (work.idle_cause == IdleCause::Launching) plan.think = 0;
         // Tracing lengthens a kernel by about what a graph leaves between two.
         if (step.kind == CallKind::KernelLaunch)
-          plan.gpu_time = std::min(plan.gpu_time, work.busy());
+          plan.gpu_time = std::min(plan.gpu_time, work.length());
       });
-  if (worth_it) return {finding};
-  if (context.share(idle) < kHardToMiss) return {};
-  finding.explanation += " Without the cost of tracing, the host would probably keep up.";
-  finding.predicted_saving.reset();
-  return {finding};
+  if (!worth_it) {
+    if (context.share(idle) < kHardToMiss) return {};
+    finding.explanation += " Without the cost of tracing, the host would probably keep up.";
+    finding.predicted_saving.reset();
+  }
+  const auto waits_for_launch = [&](const Work& work) {
+    return work.idle_cause == IdleCause::Launching ||
+           (with_syncs && work.idle_cause == IdleCause::Synchronizing);
+  };
+  return one_finding(std::move(finding), context.claim(waits_for_launch, {}), Depth::Symptom);
 }
 
 }  // namespace

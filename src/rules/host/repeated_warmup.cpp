@@ -1,5 +1,6 @@
 #include "analysis/timeline/intervals.hpp"
-#include "rules/summary.hpp"
+#include "report/summary.hpp"
+#include "rules/rule.hpp"
 
 namespace gpudiag::checks {
 namespace {
@@ -102,7 +103,16 @@ Findings check(const Context& context) {
         // A plan that is kept needs no new workspace either.
         if (trial || manages_memory(step.kind)) plan.remove();
       });
-  return worth_it ? Findings{finding} : Findings();
+  if (!worth_it) return {};
+  // The allocations and trial kernels of a new plan are part of making it.
+  const auto is_trial = [&](const Work& work) {
+    return work.step != kNoIndex && context.in_setup(timeline.steps[work.step]);
+  };
+  const auto waits_for_setup = [&](const Work& work) {
+    return work.idle_cause == IdleCause::OneTimeCost || work.idle_cause == IdleCause::Allocation ||
+           is_trial(work);
+  };
+  return one_finding(std::move(finding), context.claim(waits_for_setup, is_trial), Depth::Root);
 }
 
 }  // namespace

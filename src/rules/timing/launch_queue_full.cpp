@@ -40,7 +40,7 @@ Findings check(const Context& context) {
       .focus = context.focus_at(blocked[0]->start)};
   if (iteration > 0)
     finding.evidence.push_back({"iteration", static_cast<std::int64_t>(iteration)});
-  return {finding};
+  return {{std::move(finding)}};
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ std::string_view what_it_is(const Context& context, const Step& step) {
   return transfer->direction == CopyDirection::Download ? "download" : "upload";
 }
 
-std::optional<Finding> charged_timer(const Context& context, const AuditedTimer& timer) {
+std::optional<Candidate> charged_timer(const Context& context, const AuditedTimer& timer) {
   const AuditedSpan* example = nullptr;
   std::vector<Nanos> claims;
   std::vector<Nanos> truths;
@@ -39,26 +39,28 @@ std::optional<Finding> charged_timer(const Context& context, const AuditedTimer&
   const TimedSpan& span = *example->span;
   const Nanos claimed = median(claims);
   const Nanos actual = median(truths);
-  return Finding{.severity = span.pair->certain ? Severity::Error : Severity::Info,
-                 .title = span.pair->certain ? "This timer is charged for earlier work"
-                                             : "What may be a timer is charged for earlier work",
-                 .observation = fmt::format(
-                     "It read {}, but its own work took {}; the other {} was waiting.",
-                     format_time(claimed), format_time(actual), format_time(claimed - actual)),
-                 .explanation = fmt::format(
-                     "The GPU was still busy with work launched before the timer began, and the {} "
-                     "inside it could not return until that was done.",
-                     what_it_is(context, *example->charged)),
-                 .fix = std::string(context.in_framework(kFix)),
-                 .location = locate(context.trace, span.pair->close, span.pair->close_depth),
-                 .opening_location = locate(context.trace, span.pair->open, span.pair->open_depth),
-                 .evidence = {{"claimed_ns", claimed},
-                              {"actual_ns", actual},
-                              {"wait_ns", claimed - actual},
-                              {"wrong_spans", std::ssize(claims)},
-                              {"spans", std::ssize(timer)}},
-                 .cost_ns = charged,
-                 .focus = context.focus_at(span.start)};
+  Finding finding{
+      .severity = span.pair->certain ? Severity::Error : Severity::Info,
+      .title = span.pair->certain ? "This timer is charged for earlier work"
+                                  : "What may be a timer is charged for earlier work",
+      .observation =
+          fmt::format("It read {}, but its own work took {}; the other {} was waiting.",
+                      format_time(claimed), format_time(actual), format_time(claimed - actual)),
+      .explanation = fmt::format(
+          "The GPU was still busy with work launched before the timer began, and the {} "
+          "inside it could not return until that was done.",
+          what_it_is(context, *example->charged)),
+      .fix = std::string(context.in_framework(kFix)),
+      .location = locate(context.trace, span.pair->close, span.pair->close_depth),
+      .opening_location = locate(context.trace, span.pair->open, span.pair->open_depth),
+      .evidence = {{"claimed_ns", claimed},
+                   {"actual_ns", actual},
+                   {"wait_ns", claimed - actual},
+                   {"wrong_spans", std::ssize(claims)},
+                   {"spans", std::ssize(timer)}},
+      .cost_ns = charged,
+      .focus = context.focus_at(span.start)};
+  return Candidate{.finding = std::move(finding), .misreads = 1 - ratio(actual, claimed)};
 }
 
 /// A synchronization is plainly a wait. A copy looks like work, and that is what misleads.
@@ -105,13 +107,14 @@ std::optional<Finding> waiting_copies(const Context& context) {
 Findings check(const Context& context) {
   Findings findings;
   for (const AuditedTimer& timer : context.timers) {
-    const std::optional<Finding> finding = charged_timer(context, timer);
-    if (finding && std::ranges::count(findings, finding->location, &Finding::location) == 0) {
-      findings.push_back(*finding);
-    }
+    const std::optional<Candidate> found = charged_timer(context, timer);
+    const auto line_of = [](const Candidate& each) { return each.finding.location; };
+    if (found && std::ranges::count(findings, found->finding.location, line_of) == 0)
+      findings.push_back(*found);
   }
   if (!findings.empty()) return findings;
-  if (const std::optional<Finding> finding = waiting_copies(context)) findings.push_back(*finding);
+  if (const std::optional<Finding> finding = waiting_copies(context))
+    findings.push_back({*finding});
   return findings;
 }
 
@@ -132,7 +135,8 @@ Rule misattributed_wait() {
            {.hint = "The CPU waits inside one call while the GPU finishes work that was launched "
                     "earlier."}},
       .check = check,
-      .steady_only = true};
+      .steady_only = true,
+      .about_timers = true};
 }
 
 }  // namespace gpudiag::checks

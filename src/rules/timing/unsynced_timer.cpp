@@ -64,7 +64,7 @@ std::string later_laps(const Context& context, const AuditedTimer& timer) {
       first - timer.begin() + 1, format_time(median(claimed)));
 }
 
-std::optional<Finding> judge(const Context& context, const AuditedTimer& timer) {
+std::optional<Candidate> judge(const Context& context, const AuditedTimer& timer) {
   std::vector<const TimedSpan*> wrong;
   std::vector<Nanos> claims;
   std::vector<Nanos> truths;
@@ -120,21 +120,23 @@ std::optional<Finding> judge(const Context& context, const AuditedTimer& timer) 
     soften("A few readings of this timer stop before the GPU does",
            "Its other readings match the loop's true pace.");
   }
-  return finding;
+  return Candidate{.finding = std::move(finding), .misreads = 1 - ratio(claimed, actual)};
 }
 
 Findings check(const Context& context) {
   Findings findings;
   for (const AuditedTimer& timer : context.timers) {
-    const std::optional<Finding> finding = judge(context, timer);
-    if (!finding) continue;
+    const std::optional<Candidate> found = judge(context, timer);
+    if (!found) continue;
     // One missing synchronization is one cause, however many callers or subtractions it has.
-    const auto same = std::ranges::find(findings, finding->location, &Finding::location);
+    const auto same =
+        std::ranges::find(findings, found->finding.location,
+                          [](const Candidate& each) { return each.finding.location; });
     if (same == findings.end()) {
-      findings.push_back(*finding);
-    } else if (std::pair(finding->severity, finding->cost_ns) >
-               std::pair(same->severity, same->cost_ns)) {
-      *same = *finding;
+      findings.push_back(*found);
+    } else if (std::pair(found->finding.severity, found->finding.cost_ns) >
+               std::pair(same->finding.severity, same->finding.cost_ns)) {
+      *same = *found;
     }
   }
   return findings;
@@ -163,7 +165,8 @@ Rule unsynced_timer() {
             .opens_with = Chart::LaunchQueue}},
       .check = check,
       .needs = Needs::ClockReads,
-      .steady_only = true};
+      .steady_only = true,
+      .about_timers = true};
 }
 
 }  // namespace gpudiag::checks

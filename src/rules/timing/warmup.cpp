@@ -1,6 +1,7 @@
 #include <numeric>
 
-#include "rules/summary.hpp"
+#include "report/summary.hpp"
+#include "rules/rule.hpp"
 
 namespace gpudiag::checks {
 namespace {
@@ -78,6 +79,7 @@ std::string observe(const Context& context, Nanos total) {
 
 Findings check(const Context& context) {
   const Phase& phase = context.phase;
+  if (context.timeline.began_mid_job) return {};
   const WarmupAccount account = account_for_warmup(context.timeline, phase);
   const Warmup before = itemise(account.before_loop);
   const Warmup inside = itemise(account.in_loop, account);
@@ -111,6 +113,7 @@ Findings check(const Context& context) {
         fmt::format(" {} {}: {}.", inside.total_ns > 0 ? "Before the loop, another" : "The",
                     format_time(before.total_ns), list_parts(before));
   }
+  double misreads = 0;
   if (const auto [span, cold, misleads] = find_cold_timer(context); span != nullptr) {
     finding.severity = misleads ? Severity::Warning : Severity::Info;
     finding.title =
@@ -123,8 +126,9 @@ Findings check(const Context& context) {
     finding.opening_location = locate(context.trace, span->pair->open, span->pair->open_depth);
     finding.evidence.push_back({"claimed_ns", span->length()});
     finding.evidence.push_back({"warmup_in_timer_ns", cold});
+    misreads = ratio(cold, span->length());
   }
-  return {finding};
+  return {{.finding = std::move(finding), .misreads = misreads}};
 }
 
 }  // namespace

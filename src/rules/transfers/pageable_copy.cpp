@@ -69,7 +69,9 @@ Findings check(const Context& context) {
   }
   const bool worth_it = context.weigh(
       finding, context.share(time.recurring() + idle), [&](const Step& step, StepPlan& plan) {
-        if (!step.launches() || !is_large_pageable(*context.timeline.work[step.work].op)) return;
+        if (step.kind == CallKind::GraphLaunch || !step.launches() ||
+            !is_large_pageable(*context.timeline.work[step.work].op))
+          return;
         plan.gpu_time = scaled(plan.gpu_time, std::min(1.0, ratio(achieved, target)));
         plan.own = std::min(plan.own, context.timeline.launch_cost);
         // A download's result is still needed before the host can go on.
@@ -77,16 +79,11 @@ Findings check(const Context& context) {
                       context.timeline.work[step.work].op->direction == CopyDirection::Download;
       });
   if (!pinned) finding.predicted_saving.reset();
-  return worth_it ? Findings{finding} : Findings();
-}
-
-std::optional<std::string> blind_spot(const Context& context) {
-  const bool unknown = std::ranges::any_of(context.work(), [](const Work& work) {
-    return crosses_bus(*work.op) && work.op->host_memory == HostMemory::Unknown &&
-           !is_small_transfer(*work.op);
-  });
-  if (!unknown) return std::nullopt;
-  return "this trace does not say which copies use pinned memory; record with `gpudiag trace`";
+  if (!worth_it) return {};
+  return one_finding(
+      std::move(finding),
+      context.claim([](const Work& work) { return work.idle_cause == IdleCause::PageableCopy; },
+                    [](const Work& work) { return is_large_pageable(*work.op); }));
 }
 
 }  // namespace
@@ -105,7 +102,7 @@ Rule pageable_copy() {
                 .chart = Chart::Breakdown}},
       .check = check,
       .needs = Needs::Work,
-      .blind_spot = blind_spot};
+      .blind_spot = lacks_kind_of_memory};
 }
 
 }  // namespace gpudiag::checks

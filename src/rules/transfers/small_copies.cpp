@@ -53,7 +53,14 @@ Findings check(const Context& context) {
     const auto size = static_cast<Nanos>(step.launches() ? timeline.work[step.work].op->bytes : 0);
     plan = {.gpu_time = scaled(size, 1 / kBytesPerNanosecond)};
   });
-  return worth_it ? Findings{finding} : Findings();
+  if (!worth_it) return {};
+  const auto waits_for_copy = [](const Work& work) {
+    return work.idle_cause == IdleCause::SmallCopies;
+  };
+  const auto is_copy = [&](const Work& work) {
+    return work.step != kNoIndex && timeline.steps[work.step].small_copy;
+  };
+  return one_finding(std::move(finding), context.claim(waits_for_copy, is_copy));
 }
 
 }  // namespace

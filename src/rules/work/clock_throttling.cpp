@@ -1,4 +1,5 @@
-#include "rules/summary.hpp"
+#include "report/summary.hpp"
+#include "rules/rule.hpp"
 
 namespace gpudiag::checks {
 namespace {
@@ -128,7 +129,9 @@ Findings check(const Context& context) {
   }
   finding.explanation +=
       " A short benchmark ends before this happens, and so promises more than a long run delivers.";
-  return {finding};
+  const std::string headline =
+      fmt::format("{}, which is no fault of the code. {}", finding.title, finding.observation);
+  return {{.finding = std::move(finding), .headline = headline}};
 }
 
 }  // namespace

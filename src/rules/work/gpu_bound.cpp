@@ -1,15 +1,22 @@
 #include <fmt/ranges.h>
 
+#include "analysis/attribution/enclosing_ranges.hpp"
+#include "analysis/timeline/bandwidth.hpp"
 #include "analysis/timeline/transfers.hpp"
 #include "knowledge/cards.hpp"
 #include "knowledge/kernels.hpp"
-#include "rules/summary.hpp"
+#include "report/summary.hpp"
+#include "rules/rule.hpp"
+#include "rules/work/strided_access_counters.hpp"
 
 namespace gpudiag::checks {
 namespace {
 
 constexpr double kBusyThroughout = 0.85;
 constexpr std::size_t kKernelsNamed = 3;
+// Of a plain copy's bandwidth, and of the busy time: little is left to gain beyond these.
+constexpr double kNearLimit = 0.7;
+constexpr double kMainKernels = 0.8;
 
 double share_of(const Context& context, bool KernelTraits::* trait) {
   Nanos time = 0;
@@ -28,11 +35,44 @@ constexpr Advice kUseTensorCores{
     .jax = "If the accuracy permits, use the default matmul precision or bfloat16.",
     .cupy = "If the accuracy permits, set CUPY_TF32=1 or use float16."};
 
+/// The time of the kernels that are known to move their data about as fast as the card can.
+Nanos time_near_limit(const Context& context) {
+  const std::optional<Bandwidth> limit = copy_bandwidth(context.timeline);
+  if (!limit) return 0;
+  const auto is_near = [&](double bytes, Nanos time) {
+    return ratio(bytes, time) * kSecond >= kNearLimit * limit->bytes_per_second;
+  };
+  Nanos declared = 0;
+  for (const DeclaredWork& work : declared_work(context.timeline, context.phase.steps, "bytes")) {
+    declared += is_near(work.amount, work.gpu_time) ? work.gpu_time : 0;
+  }
+  Nanos measured = 0;
+  const CountedLaunches counted(context.trace);
+  for (const Work& work : context.work()) {
+    const KernelCounters* counters = counted.find(work);
+    if (counters != nullptr && access_of(*counters) == Access::Coalesced &&
+        is_near(static_cast<double>(counters->dram_bytes), work.length())) {
+      measured += work.busy();
+    }
+  }
+  return std::max(declared, measured);
+}
+
+std::string next_step(const Context& context, const Finding& finding, bool has_lead) {
+  if (has_lead) return std::string(first_sentence(finding.fix));
+  if (!context.trace.kernel_counters.empty()) {
+    return "Its memory access was counted and is no clear fault; Nsight Compute can look further.";
+  }
+  return "How well it uses the card was not judged: `gpudiag trace --counters` looks inside it.";
+}
+
 Findings check(const Context& context) {
   const TimeAccount& account = context.account;
   const Nanos computing = account.kernels + account.communication;
-  const double busy = context.share(computing + account.copies);
-  // Slow copies have rules of their own.
+  const double busy =
+      ratio(computing + account.copies,
+            context.phase.time.length() - account.idle_for(IdleCause::Tracer).total());
+  // A GPU that is busy with slow copies is not being kept fed.
   const Work* top = context.totals.empty() ? nullptr : context.totals[0].longest;
   if (busy < kBusyThroughout || top == nullptr || is_large_pageable(*top->op) ||
       is_small_transfer(*top->op)) {
@@ -40,7 +80,8 @@ Findings check(const Context& context) {
   }
 
   std::vector<std::string> names;
-  for (const Consumer& kernel : top_kernels(context)) {
+  const std::vector<Consumer> kernels = top_kernels(context);
+  for (const Consumer& kernel : kernels) {
     if (names.size() == kKernelsNamed || (!names.empty() && kernel.share < kWorthAMention)) break;
     names.push_back(fmt::format("{} ({})", kernel.name, format_share(kernel.share)));
   }
@@ -53,6 +94,7 @@ Findings check(const Context& context) {
       .location = launch_line(context.timeline, *context.totals[0].longest),
       .evidence = {{"busy_share", busy}},
       .focus = context.focus_midway()};
+  const std::string plain_fix = finding.fix;
   if (account.copies > computing) {
     finding.title = "The GPU is busy copying";
     finding.fix = "Move fewer bytes, or copy on a second stream while kernels run.";
@@ -81,7 +123,17 @@ Findings check(const Context& context) {
                       : "If the accuracy permits, use half precision.";
     finding.evidence.push_back({"no_tensor_core_share", share});
   }
-  return {finding};
+  const bool clears = ratio(time_near_limit(context), computing + account.copies) >= kMainKernels;
+  std::string headline =
+      clears
+          ? "The GPU is busy, and its main kernels move their data about as fast as the card can."
+          : fmt::format("The GPU is busy, {} of it in `{}`{}. {}", format_share(kernels[0].share),
+                        kernels[0].name, in_brackets(finding.location),
+                        next_step(context, finding, finding.fix != plain_fix));
+  return {{.finding = std::move(finding),
+           .depth = Depth::Symptom,
+           .headline = std::move(headline),
+           .clears = clears}};
 }
 
 }  // namespace
@@ -90,7 +142,7 @@ Rule gpu_bound() {
   return {
       .text = {"gpu-bound",
                "The GPU is busy throughout",
-               "This is the healthy state: the host is not in the way, and the time is that of the "
+               "The host is not in the way, and the time is that of the "
                "kernels. The finding names the ones that matter. It also notes, from their names, "
                "kernels in double precision and matrix products that use no tensor cores.\n\n"
                "To go faster, do less work on the GPU: choose a better algorithm or a lower "

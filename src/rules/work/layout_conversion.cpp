@@ -39,12 +39,16 @@ Findings check(const Context& context) {
       .evidence = {{"conversions", count}, {"kernel_ns", time}},
       .cost_ns = time,
       .focus = context.focus_midway()};
+  const auto converts = [&](const Work& work) { return traits(work.op->name).layout_conversion; };
+  const Edit shorten =
+      shorten_work(timeline, [&](const Work& work) { return converts(work) ? 0 : 1; });
   const bool worth_it =
       context.weigh(finding, context.share(time), [&](const Step& step, StepPlan& plan) {
-        if (step.launches() && traits(timeline.work[step.work].op->name).layout_conversion)
-          plan.remove();
+        shorten(step, plan);
+        if (step.kind == CallKind::KernelLaunch && plan.gpu_time == 0) plan.remove();
       });
-  return worth_it ? Findings{finding} : Findings();
+  if (!worth_it) return {};
+  return one_finding(std::move(finding), context.claim_work(converts));
 }
 
 }  // namespace

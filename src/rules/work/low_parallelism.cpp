@@ -1,3 +1,4 @@
+#include "analysis/timeline/occupancy.hpp"
 #include "analysis/timeline/work_name.hpp"
 #include "rules/rule.hpp"
 
@@ -9,25 +10,6 @@ constexpr Nanos kLongKernel = 200 * kMicrosecond;
 
 // Well-tuned kernels leave some SMs unused, but not three in four.
 constexpr double kFewEnough = 0.25;
-constexpr double kWarpSize = 32;
-
-// Otherwise other streams fill the card.
-constexpr double kAlone = 0.8;
-
-/// How much of the card a launch can occupy: a block runs on one SM, in whole warps.
-double occupied_share(const Device& device, const OpShape& op) {
-  const double lanes =
-      op.threads_per_block > 0 ? std::min(1.0, op.threads_per_block / kWarpSize) : 1;
-  return std::min(1.0, ratio(op.blocks, device.sm_count)) * lanes;
-}
-
-/// Whether other work ran beside it. Work is sorted by start, so the next one shows that.
-bool runs_alone(const Timeline& timeline, const Work& work) {
-  const Work* next = &work + 1;
-  const bool joined = next != timeline.work.data() + timeline.work.size() &&
-                      ratio(next->start - work.start, work.length()) < kAlone;
-  return !joined && ratio(work.busy(), work.length()) >= kAlone;
-}
 
 Findings check(const Context& context) {
   const Timeline& timeline = context.timeline;
@@ -71,12 +53,12 @@ Findings check(const Context& context) {
                    {"sms", std::int64_t{device.sm_count}}},
       .cost_ns = time,
       .focus = context.focus_at(longest->start)};
-  const bool worth_it =
-      context.weigh(finding, context.share(time), [&](const Step& step, StepPlan& plan) {
-        if (!step.launches() || !is_narrow(timeline.work[step.work])) return;
-        plan.gpu_time = scaled(plan.gpu_time, occupied_share(device, *timeline.work[step.work].op));
-      });
-  return worth_it ? Findings{finding} : Findings();
+  const Edit spread = shorten_work(timeline, [&](const Work& work) {
+    return is_narrow(work) ? occupied_share(device, *work.op) : 1;
+  });
+  finding.saving_is_bound = true;
+  if (!context.weigh(finding, context.share(time), spread)) return {};
+  return one_finding(std::move(finding), context.claim_work(is_narrow));
 }
 
 std::optional<std::string> blind_spot(const Context& context) {

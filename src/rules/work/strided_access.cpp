@@ -1,5 +1,7 @@
 #include <fmt/ranges.h>
 
+#include <set>
+
 #include "analysis/attribution/enclosing_ranges.hpp"
 #include "analysis/timeline/bandwidth.hpp"
 #include "analysis/timeline/work_name.hpp"
@@ -170,11 +172,10 @@ std::optional<Finding> by_counters(const Context& context, const CountedLaunches
   describe_counters(finding, context, *worst.launch, *counters);
   if (remainder(*worst.launch).reachable) {
     const bool worth_it =
-        context.weigh(finding, context.share(lost), [&](const Step& step, StepPlan& plan) {
-          if (!step.launches()) return;
-          const Remainder left = remainder(timeline.work[step.work]);
-          if (left.reachable) plan.gpu_time = scaled(plan.gpu_time, left.share);
-        });
+        context.weigh(finding, context.share(lost), shorten_work(timeline, [&](const Work& work) {
+                        const Remainder left = remainder(work);
+                        return left.reachable ? left.share : 1;
+                      }));
     return worth_it ? std::optional(finding) : std::nullopt;
   }
   const Traffic traffic = worse_traffic(*counters);
@@ -248,11 +249,10 @@ std::optional<Finding> by_declared_bytes(const Context& context, const CountedLa
                             {{"basis", "declared-bytes"},
                              {"bytes_per_second", achieved},
                              {"copy_bytes_per_second", copy->bytes_per_second}});
-    const bool worth_it = context.weigh(
-        finding, context.share(finding.cost_ns), [&](const Step& step, StepPlan& plan) {
-          if (step.launches() && timeline.work[step.work].op->name == work.op->name)
-            plan.gpu_time = scaled(plan.gpu_time, reached);
-        });
+    const bool worth_it = context.weigh(finding, context.share(finding.cost_ns),
+                                        shorten_work(timeline, [&](const Work& each) {
+                                          return each.op->name == work.op->name ? reached : 1;
+                                        }));
     if (worth_it) return finding;
   }
   return std::nullopt;
@@ -312,7 +312,16 @@ Findings check(const Context& context) {
   }
   // The weaker evidence is then about another kernel, which may matter more.
   if (proven && (!finding || finding->severity <= proven->severity)) finding = proven;
-  return finding ? Findings{*finding} : Findings();
+  if (!finding) return {};
+  const std::string& kernel = std::get<std::string>(finding->evidence[0].value);
+  std::set<StringId> names;
+  for (const WorkTotal& total : context.totals) {
+    if (readable_name(context.trace, *total.longest->op) == kernel)
+      names.insert(total.longest->op->name);
+  }
+  Claim claim = context.claim_work(
+      [&](const Work& work) { return work.is_kernel() && names.contains(work.op->name); });
+  return one_finding(std::move(*finding), std::move(claim));
 }
 
 std::optional<std::string> blind_spot(const Context& context) {

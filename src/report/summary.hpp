@@ -2,19 +2,20 @@
 
 // The parts of a report that describe a run without judging it.
 
-#include "rules/rule.hpp"
+#include "analysis/attribution/phase_facts.hpp"
+#include "report/report.hpp"
 
 namespace gpudiag {
 
-std::vector<Consumer> top_kernels(const Context& context);
-DeviceReport summarize_device(const Context& context);
-std::optional<Iterations> summarize_iterations(const Context& context);
+std::vector<Consumer> top_kernels(const PhaseFacts& facts);
+DeviceReport summarize_device(const PhaseFacts& facts);
+std::optional<Iterations> summarize_iterations(const PhaseFacts& facts);
 
 /// The causes that cost anything, largest first.
 Warmup itemise(const OneTimeTotals& totals, const WarmupAccount& other_parts = {});
-Warmup summarize_warmup(const Context& context);
+Warmup summarize_warmup(const PhaseFacts& facts);
 
-/// "creating the CUDA context 180 ms, loading modules 12.0 ms": the parts that matter.
+/// "creating the CUDA facts 180 ms, loading modules 12.0 ms": the parts that matter.
 std::string list_parts(const Warmup& warmup);
 
 /// NVML's reasons for a clock that is low although there is work.

@@ -1,9 +1,12 @@
-#include "rules/summary.hpp"
+#include "report/summary.hpp"
 
 #include <fmt/ranges.h>
 
+#include <map>
+
 #include "analysis/attribution/enclosing_ranges.hpp"
 #include "analysis/timeline/work_name.hpp"
+#include "trace/units.hpp"
 
 namespace gpudiag {
 namespace {
@@ -22,7 +25,8 @@ std::vector<TimeShare> breakdown_of(const TimeAccount& account) {
   add_share(shares, {"communication", "running communication kernels"}, account.communication);
   add_share(shares, {"copies", "copying"}, account.copies);
   for (std::size_t cause = 0; cause < kIdleCauses; ++cause) {
-    add_share(shares, name_of(static_cast<IdleCause>(cause)), account.idle[cause].total());
+    const auto idle = static_cast<IdleCause>(cause);
+    add_share(shares, {id_of(idle), label_of(idle)}, account.idle[cause].total());
   }
   std::ranges::stable_sort(shares, std::greater(), &TimeShare::ns);
   return shares;
@@ -38,9 +42,9 @@ class Consumers {
     entry->second.total_ns += time;
   }
 
-  std::vector<Consumer> top(const Context& context) const {
+  std::vector<Consumer> top(const PhaseFacts& facts) const {
     Nanos whole = 0;
-    for (const WorkTotal& total : context.totals) whole += total.time;
+    for (const WorkTotal& total : facts.totals) whole += total.time;
     std::vector<Consumer> all;
     for (auto [name, consumer] : by_name_) {
       consumer.share = ratio(consumer.total_ns, whole);
@@ -55,16 +59,16 @@ class Consumers {
   std::map<std::string, Consumer, std::less<>> by_name_;
 };
 
-Consumers operators_of(const Context& context) {
-  const IndexRange all{0, static_cast<Index>(context.timeline.steps.size())};
+Consumers operators_of(const PhaseFacts& facts) {
+  const IndexRange all{0, static_cast<Index>(facts.timeline.steps.size())};
   const std::vector<const Range*> operators = enclosing_ranges(
-      context.timeline, all, [](const Range& range) { return range.kind == RangeKind::Operator; });
+      facts.timeline, all, [](const Range& range) { return range.kind == RangeKind::Operator; });
   Consumers consumers;
   const Range* previous = nullptr;
-  for (const Work& work : context.work()) {
+  for (const Work& work : facts.work()) {
     const Range* range = work.step != kNoIndex ? operators[work.step] : nullptr;
     if (range == nullptr) continue;
-    consumers.add(context.timeline.text(range->name), range != previous ? 1 : 0, work.length());
+    consumers.add(facts.timeline.text(range->name), range != previous ? 1 : 0, work.length());
     previous = range;
   }
   return consumers;
@@ -89,18 +93,18 @@ std::string_view name_of(FoundBy found_by) {
 }
 
 /// The readings of a timer that has one lap in each iteration; a wrong timer is the more telling.
-std::vector<Nanos> claimed_times(const Context& context) {
+std::vector<Nanos> claimed_times(const PhaseFacts& facts) {
   std::vector<Nanos> best;
-  for (const AuditedTimer& timer : context.timers) {
+  for (const AuditedTimer& timer : facts.timers) {
     std::vector<Nanos> laps;
     for (const AuditedSpan& lap : timer) {
-      const bool next = context.phase.iteration_of(lap.span->steps.first) == laps.size() + 1;
+      const bool next = facts.phase.iteration_of(lap.span->steps.first) == laps.size() + 1;
       if (next && lap.span->pair->certain && !lap.span->running_total)
         laps.push_back(lap.claimed());
     }
     const bool wrong = std::ranges::any_of(timer, &AuditedSpan::stops_early);
     const bool one_each =
-        laps.size() == context.phase.iterations.size() && timer.size() < 2 * laps.size();
+        laps.size() == facts.phase.iterations.size() && timer.size() < 2 * laps.size();
     if (one_each && (best.empty() || wrong)) best = std::move(laps);
   }
   return best;
@@ -108,47 +112,49 @@ std::vector<Nanos> claimed_times(const Context& context) {
 
 }  // namespace
 
-std::vector<Consumer> top_kernels(const Context& context) {
+std::vector<Consumer> top_kernels(const PhaseFacts& facts) {
   Consumers kernels;
-  for (const WorkTotal& total : context.totals) {
-    kernels.add(readable_name(context.trace, *total.longest->op), total.count, total.time);
+  for (const WorkTotal& total : facts.totals) {
+    kernels.add(readable_name(facts.trace, *total.longest->op), total.count, total.time);
   }
-  return kernels.top(context);
+  return kernels.top(facts);
 }
 
-DeviceReport summarize_device(const Context& context) {
-  const Timeline& timeline = context.timeline;
+DeviceReport summarize_device(const PhaseFacts& facts) {
+  const Timeline& timeline = facts.timeline;
   DeviceReport device{.id = timeline.device.id,
                       .name = std::string(timeline.text(timeline.device.name)),
-                      .rank = context.trace.rank,
-                      .pid = context.trace.pid,
+                      .rank = facts.trace.rank,
+                      .pid = facts.trace.pid,
                       .kernels = std::ranges::count_if(timeline.work, &Work::is_kernel),
                       .span_ns = timeline.span.length(),
                       .busy_ns = timeline.busy,
-                      .steady_ns = context.phase.time.length(),
-                      .breakdown = breakdown_of(context.account),
-                      .top_kernels = top_kernels(context),
-                      .top_operators = operators_of(context).top(context),
+                      .steady_ns = facts.phase.time.length(),
+                      .breakdown = breakdown_of(facts.account),
+                      .top_kernels = top_kernels(facts),
+                      .top_operators = operators_of(facts).top(facts),
                       .clocks = clocks_of(timeline)};
   if (device.name.empty()) device.name = fmt::format("GPU {}", device.id);
-  if (!context.phase.iterations.empty()) device.step_ns = median_iteration(context.phase);
+  if (!facts.phase.iterations.empty()) device.step_ns = median_iteration(facts.phase);
   return device;
 }
 
-std::optional<Iterations> summarize_iterations(const Context& context) {
-  const Phase& phase = context.phase;
+std::optional<Iterations> summarize_iterations(const PhaseFacts& facts) {
+  const Phase& phase = facts.phase;
   if (phase.iterations.empty()) return std::nullopt;
   Iterations summary{.warmup_count = phase.warmup_count,
                      .median_ns = median_iteration(phase),
-                     .launches = launches_per_iteration(context.timeline, phase),
-                     .launch_cost_ns = context.timeline.launch_cost,
+                     .mean_ns = mean_iteration(phase),
+                     .is_step = phase.is_step,
+                     .launches = launches_per_iteration(facts.timeline, phase),
+                     .launch_cost_ns = facts.timeline.launch_cost,
                      .found_by = std::string(name_of(phase.found_by)),
-                     .claimed_ns = claimed_times(context)};
+                     .claimed_ns = claimed_times(facts)};
   for (const Iteration& iteration : phase.iterations) {
     const bool warm = summary.warmup_samples_ns.size() == phase.warmup_count;
     (warm ? summary.samples_ns : summary.warmup_samples_ns).push_back(iteration.length());
     std::int64_t depth = 0;
-    for (const Step& step : iteration.steps.of(context.timeline.steps)) {
+    for (const Step& step : iteration.steps.of(facts.timeline.steps)) {
       if (step.launches()) depth = step.queue_depth;
     }
     summary.queue_depths.push_back(depth);
@@ -169,8 +175,8 @@ Warmup itemise(const OneTimeTotals& totals, const WarmupAccount& other_parts) {
   return warmup;
 }
 
-Warmup summarize_warmup(const Context& context) {
-  const WarmupAccount account = account_for_warmup(context.timeline, context.phase);
+Warmup summarize_warmup(const PhaseFacts& facts) {
+  const WarmupAccount account = account_for_warmup(facts.timeline, facts.phase);
   OneTimeTotals totals{};
   std::ranges::transform(account.before_loop, account.in_loop, totals.begin(), std::plus());
   return itemise(totals, account);

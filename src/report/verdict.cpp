@@ -1,0 +1,73 @@
+#include "report/verdict.hpp"
+
+#include <fmt/format.h>
+
+#include "report/locate.hpp"
+#include "trace/units.hpp"
+
+namespace gpudiag {
+namespace {
+
+constexpr double kNotablyIdle = 0.15;
+
+std::string cause_and_cure(const Candidate& top) {
+  const Finding& finding = top.finding;
+  std::string verdict = fmt::format("{}{}. ", finding.title, in_brackets(finding.location));
+  if (!finding.predicted_saving) verdict += finding.observation + " ";
+  verdict += first_sentence(finding.fix);
+  if (finding.predicted_saving) {
+    verdict += fmt::format(" That should save {} {} of the time.", saving_qualifier(finding),
+                           format_share(*finding.predicted_saving));
+  }
+  return verdict;
+}
+
+/// Why the program's own numbers cannot be vouched for, or nothing.
+std::string_view doubt_about_timers(const PhaseFacts& facts) {
+  if (!facts.trace.watched_clocks) return " The program's own timers could not be seen.";
+  const bool unsure = std::ranges::any_of(facts.timeline.timed_spans, [](const TimedSpan& span) {
+    return !span.pair->certain && span.launches > 0;
+  });
+  return unsure ? " What may be a timer could not be judged without its source." : "";
+}
+
+std::string describe_idleness(const PhaseFacts& facts) {
+  Nanos idle = 0;
+  auto largest = IdleCause::Unknown;
+  for (std::size_t i = 0; i < kIdleCauses; ++i) {
+    const auto cause = static_cast<IdleCause>(i);
+    if (cause == IdleCause::Tracer) continue;
+    idle += facts.account.idle[i].total();
+    if (facts.account.idle[i].total() > facts.account.idle_for(largest).total()) largest = cause;
+  }
+  if (facts.share(idle) < kNotablyIdle) return "";
+  return fmt::format(" The GPU is idle for {} of the time, most of all {}.",
+                     format_share(facts.share(idle)), circumstance_of(largest));
+}
+
+}  // namespace
+
+std::string verdict_of(const std::vector<Candidate>& ranked, const PhaseFacts& main,
+                       bool complete) {
+  const Candidate* top = nullptr;
+  const Candidate* note = nullptr;
+  for (const Candidate& candidate : ranked) {
+    if (candidate.finding.severity != Severity::Info) {
+      if (top == nullptr || candidate.stake > top->stake) top = &candidate;
+    } else if (!candidate.headline.empty() && (note == nullptr || candidate.depth > note->depth)) {
+      note = &candidate;
+    }
+  }
+  if (top != nullptr) return cause_and_cure(*top);
+  if (note == nullptr) {
+    return fmt::format("No cause with a sure cure was found{}.{}",
+                       complete ? "" : " in what was recorded and checked",
+                       describe_idleness(main));
+  }
+  if (!note->clears) return note->headline;
+  const std::string_view doubt = doubt_about_timers(main);
+  return fmt::format("{}{}{}", complete && doubt.empty() ? "No problem found. " : "",
+                     note->headline, doubt);
+}
+
+}  // namespace gpudiag

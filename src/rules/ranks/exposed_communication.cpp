@@ -1,0 +1,94 @@
+#include "analysis/job/idle_in_collectives.hpp"
+#include "rules/rule.hpp"
+
+namespace gpudiag::checks {
+namespace {
+
+constexpr Advice kFix{.cuda =
+                          "Start each collective in a stream of its own as soon as its data is "
+                          "ready, and compute meanwhile. Or "
+                          "send less: fewer, larger collectives, or a lower precision.",
+                      .pytorch =
+                          "Overlap it with compute: let DistributedDataParallel or FSDP's "
+                          "prefetching start it early, or pass "
+                          "async_op=True and wait later. Or send less: accumulate gradients under "
+                          "no_sync(), or reduce in bfloat16.",
+                      .jax =
+                          "Let XLA overlap it (--xla_gpu_enable_latency_hiding_scheduler=true), or "
+                          "choose a sharding that sends less."};
+
+Findings check(const Context& context) {
+  const Job& job = context.job;
+  const Timeline& timeline = context.timeline;
+  const Communication& communication = job.communication[context.device];
+  const std::vector<Interval> host =
+      within(host_collective_time(job, context.device), context.phase.time);
+  const std::vector<Interval> kernels = within(communication.exposed, context.phase.time);
+  if (host.empty() && kernels.empty()) return {};
+  const std::vector<Interval> exposed =
+      without(united(kernels, without(host, compute_time(timeline))), communication.waiting);
+  // The first collective of a recording also waits for the other ranks' recordings to begin.
+  RecurringSum time;
+  for (const Interval& each : exposed) time.add(each.length());
+  if (time.count() < 2) return {};
+
+  LineVotes lines(timeline);
+  for (const Interval& each : host) lines.add_sampled(each, each.length());
+  for (const Work& work : context.work()) {
+    if (work.communication) lines.add(work, covered(exposed, work));
+  }
+  const bool on_host = total_length(host) > total_length(kernels);
+  const bool matched = job.collective_wait(context.device).has_value();
+  Finding finding{
+      .title = "The GPU computes nothing while the ranks communicate",
+      .observation = fmt::format("Collectives ran with nothing beside them for {} of the time{}.",
+                                 format_share(context.share(time.total())),
+                                 matched ? ", not counting any wait for a late rank" : ""),
+      .explanation =
+          on_host ? "They run on the host, so the data is downloaded, exchanged and uploaded again."
+                  : "Communication is free only while other kernels run.",
+      .fix = std::string(context.in_framework(kFix)),
+      .location = lines.winner(),
+      .evidence = {{"exposed_ns", time.total()}},
+      .cost_ns = time.total(),
+      .saving_is_bound = true,
+      .focus = context.focus_at(std::ranges::max(exposed, {}, &Interval::length).start)};
+  if (on_host)
+    finding.fix = "If each rank has a card of its own, use the NCCL backend. " + finding.fix;
+  if (!matched) {
+    finding.explanation +=
+        " This time includes any wait for other ranks, which only their traces would show.";
+    finding.fix =
+        "Analyze the traces of all the ranks together, to see whether one of them is late. " +
+        finding.fix;
+  } else {
+    // Overlap can hide no more communication than there is other time to hide it behind.
+    const double other = 1 - context.share(time.total());
+    finding.predicted_saving = predict_saving(job, context.device, {.transfer_left = 0});
+    if (finding.predicted_saving && !on_host)
+      finding.predicted_saving = std::min(*finding.predicted_saving, other);
+  }
+  if (!set_severity(finding, context.share(time.recurring()))) return {};
+  return one_finding(std::move(finding), {context.device, exposed}, Depth::Root);
+}
+
+}  // namespace
+
+Rule exposed_communication() {
+  return {
+      .text = {"exposed-communication",
+               "Collectives run with no compute beside them",
+               "An all-reduce or all-gather costs nothing while other kernels run. One that the "
+               "next kernel has to wait for adds its whole time to the step.\n\n"
+               "The rule adds up the time in which only communication runs. With the traces of "
+               "several ranks, it leaves out the wait for the last rank to join, which has another "
+               "cure. With one rank's trace it cannot, and says so.\n\n"
+               "Start collectives early and wait for them late, or send less.",
+               {.hint = "While these collectives run, nothing else does.",
+                .chart = Chart::Breakdown}},
+      .check = check,
+      .needs = Needs::Work,
+      .steady_only = true};
+}
+
+}  // namespace gpudiag::checks
