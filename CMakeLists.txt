@@ -42,6 +42,13 @@ endforeach()
 include(cmake/Install.cmake)
 include(cmake/Package.cmake)
 
+# What scripts/demo builds on a machine without a GPU.
+add_custom_target(all_but_scenarios)
+add_dependencies(all_but_scenarios gpudiag)
+if(GPUDIAG_HAVE_CUDA)
+  add_dependencies(all_but_scenarios gpudiag_capture gpudiag_counters)
+endif()
+
 if(GPUDIAG_TESTS)
   enable_testing()
   add_subdirectory(tests)

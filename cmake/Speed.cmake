@@ -3,8 +3,9 @@ find_program(GPUDIAG_CCACHE ccache)
 foreach(language C CXX CUDA)
   if(GPUDIAG_CCACHE AND NOT DEFINED CMAKE_${language}_COMPILER_LAUNCHER
      AND NOT DEFINED ENV{CMAKE_${language}_COMPILER_LAUNCHER})
-    # Without these settings, ccache passes over every file that uses a precompiled header.
-    set(CMAKE_${language}_COMPILER_LAUNCHER env
+    # The first setting saves a run of the preprocessor for each new file. Without the second,
+    # ccache passes over every file that uses a precompiled header.
+    set(CMAKE_${language}_COMPILER_LAUNCHER env CCACHE_DEPEND=1
       CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_ctime,include_file_mtime
       "${GPUDIAG_CCACHE}")
   endif()
