@@ -168,9 +168,10 @@ std::vector<Candidate> arbitrate(const Job& job, std::vector<Candidate> candidat
     candidate.stake = stake_of(job, candidate);
   }
   std::ranges::stable_sort(candidates, std::greater(), [](const Candidate& candidate) {
-    // Among notes, a start-up cost has no share of the steady state to be ranked by.
-    return std::tuple(candidate.finding.severity, is_loud(candidate) ? candidate.stake : 0,
-                      candidate.finding.cost_ns);
+    const Finding& finding = candidate.finding;
+    // Errors and notes have no share of the steady state in common to be ranked by.
+    return std::tuple(finding.severity, finding.severity == Severity::Warning ? candidate.stake : 0,
+                      finding.cost_ns);
   });
   return join_devices(std::move(candidates));
 }

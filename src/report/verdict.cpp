@@ -53,7 +53,8 @@ std::string verdict_of(const std::vector<Candidate>& ranked, const PhaseFacts& m
   const Candidate* note = nullptr;
   for (const Candidate& candidate : ranked) {
     if (candidate.finding.severity != Severity::Info) {
-      if (top == nullptr || candidate.stake > top->stake) top = &candidate;
+      // No saving outranks a number that is badly wrong, whose stake is above 1.
+      if (top == nullptr || (top->stake <= 1 && candidate.stake > top->stake)) top = &candidate;
     } else if (!candidate.headline.empty() && (note == nullptr || candidate.depth > note->depth)) {
       note = &candidate;
     }

@@ -17,6 +17,16 @@ constexpr Advice kFix{.cuda =
                           "Let XLA overlap it (--xla_gpu_enable_latency_hiding_scheduler=true), or "
                           "choose a sharding that sends less."};
 
+std::vector<Interval> matched_time(const Job& job, Index device) {
+  std::vector<Interval> times;
+  for (const Collective& collective : job.collectives) {
+    for (const Member& member : collective.members) {
+      if (member.timeline == device) times.push_back(member);
+    }
+  }
+  return merged(std::move(times));
+}
+
 Findings check(const Context& context) {
   const Job& job = context.job;
   const Timeline& timeline = context.timeline;
@@ -38,7 +48,8 @@ Findings check(const Context& context) {
     if (work.communication) lines.add(work, covered(exposed, work));
   }
   const bool on_host = total_length(host) > total_length(kernels);
-  const bool matched = job.collective_wait(context.device).has_value();
+  const bool matched =
+      2 * total_length(without(exposed, matched_time(job, context.device))) < time.total();
   Finding finding{
       .title = "The GPU computes nothing while the ranks communicate",
       .observation = fmt::format("Collectives ran with nothing beside them for {} of the time{}.",
@@ -57,10 +68,12 @@ Findings check(const Context& context) {
     finding.fix = "If each rank has a card of its own, use the NCCL backend. " + finding.fix;
   if (!matched) {
     finding.explanation +=
-        " This time includes any wait for other ranks, which only their traces would show.";
-    finding.fix =
-        "Analyze the traces of all the ranks together, to see whether one of them is late. " +
-        finding.fix;
+        " This time includes any wait for other ranks, since it could not be matched with theirs.";
+    if (job.timelines.size() == 1) {
+      finding.fix =
+          "Analyze the traces of all the ranks together, to see whether one of them is late. " +
+          finding.fix;
+    }
   } else {
     // Overlap can hide no more communication than there is other time to hide it behind.
     const double other = 1 - context.share(time.total());

@@ -11,6 +11,8 @@ namespace {
 
 // A rank that waits less than this share of what the others do is one that they wait for.
 constexpr double kHardlyWaits = 0.35;
+// Waiting this long is a warning even if the next slowest rank leaves little to save at first.
+constexpr double kMuchWaiting = 2 * kWorthAWarning;
 
 using Devices = std::span<const Context>;
 
@@ -201,7 +203,15 @@ Findings check(Devices devices) {
         " The saving needs the same cure for what else hardly waits: {}.", fmt::join(others, ", "));
   }
   finding.predicted_saving = predict_saving(straggler.job, typical.device->device, cure);
-  return set_severity(finding, typical.share - worst.share) ? Findings{candidate} : Findings();
+  const double waited = typical.share - worst.share;
+  const bool worth_it = set_severity(finding, waited);
+  if (waited >= kMuchWaiting && finding.severity == Severity::Info) {
+    finding.severity = Severity::Warning;
+    finding.explanation +=
+        " Curing it alone saves less than the wait, since the other ranks have delays of their "
+        "own.";
+  }
+  return worth_it || waited >= kMuchWaiting ? Findings{candidate} : Findings();
 }
 
 std::optional<std::string> blind_spot(const Context& context) {
