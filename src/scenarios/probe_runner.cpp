@@ -123,7 +123,10 @@ VariantRun diagnosed(const probes::Variant& variant, Measurement measurement, So
 Measurement measure_variant(const probes::Scenario& scenario, const probes::Variant& variant,
                             const ParameterValues& parameters, const ProbeOptions& options) {
   if (!fs::exists(probe_path())) {
-    throw no_gpu("This gpudiag has no scenarios to run: it was built without the CUDA Toolkit.");
+    throw no_gpu(
+        "This gpudiag has no scenarios to run: it was built without them, as it is where "
+        "there is no CUDA Toolkit that suits the machine. docs/install.md has the ways to get "
+        "them.");
   }
   std::vector command{probe_path(), std::string(scenario.name), std::string(variant.name)};
   if (options.device) command.insert(command.end(), {"--device", std::to_string(*options.device)});

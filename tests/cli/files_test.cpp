@@ -34,7 +34,7 @@ struct WithOldFile : Installation {
 };
 
 TEST_CASE_FIXTURE(WithOldFile, "content that fails halfway keeps the old file and no draft") {
-  const cli::Content content = [](const auto& sink) {
+  const Content content = [](const auto& sink) {
     sink("half");
     throw std::bad_alloc();
   };
@@ -74,7 +74,7 @@ TEST_CASE_FIXTURE(WithOldFile, "content without a piece gives an empty file") {
 
 TEST_CASE("no more content is made once the disk is full") {
   int pieces = 0;
-  const cli::Content content = [&](const auto& sink) {
+  const Content content = [&](const auto& sink) {
     while (++pieces < 10) sink("piece");
   };
   CHECK_THROWS_WITH_AS(write_file("/dev/full", content),

@@ -64,5 +64,23 @@ TEST_CASE_FIXTURE(Installation,
   }
 }
 
+TEST_CASE_FIXTURE(Installation,
+                  "in the recordings, each predicted saving is near the measured one") {
+  REQUIRE(run("'" GPUDIAG_EXECUTABLE "' run all --recorded --json report.json").status == 0);
+  int predictions = 0;
+  const Json ran = Json::parse(read("report.json"));
+  for (const Json& scenario : ran.at("scenarios")) {
+    for (const Json& variant : scenario.at("variants")) {
+      const Json& gain = variant.at("improvement");
+      if (gain.is_null() || gain.at("predicted_saving").is_null()) continue;
+      ++predictions;
+      CAPTURE(variant.at("name").get<std::string>());
+      CHECK(std::abs(gain.at("predicted_saving").get<double>() -
+                     gain.at("measured_saving").get<double>()) < 0.1);
+    }
+  }
+  CHECK(predictions >= 10);
+}
+
 }  // namespace
 }  // namespace gpudiag::test

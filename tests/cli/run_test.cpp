@@ -115,7 +115,7 @@ TEST_CASE_FIXTURE(WithFakeProbe, "no GPU exits 3, and never switches to the reco
   }
   SUBCASE("when there is no probe") {
     fs::remove(path(kProbe));
-    cause = "built without the CUDA Toolkit";
+    cause = "has no scenarios to run";
   }
   const Ran ran = run("gpudiag run big-conv");
   CHECK(ran.status == 3);

@@ -94,7 +94,8 @@ TEST_CASE("the chart fits any number of iterations, of any length") {
   for (const std::size_t count : {0, 1, 2, 3, 27, 79, 80, 81, 100'000}) {
     for (const Nanos time : {Nanos{0}, kMicrosecond, kMaxTime}) {
       Report report = unsynced_report();
-      report.iterations = Iterations{0, time, std::vector<Nanos>(count, time)};
+      report.iterations =
+          Iterations{.median_ns = time, .samples_ns = std::vector<Nanos>(count, time)};
       const std::string text = report_text(report, {.unicode = true});
       CHECK(contains(text, "Time of each iteration") == (count >= 2));
       check_fits_a_terminal(text);

@@ -254,6 +254,18 @@ TEST_CASE("allocation-churn stays quiet on a pool that grows and on freeing noth
   CHECK(find(p.report(), "allocation-churn") == nullptr);
 }
 
+TEST_CASE("allocation-churn counts kernels that slow down once memory is freed") {
+  const auto saving_at = [](Nanos kernel) {
+    Program p;
+    p.allocate().launch("work", kMs).free().repeat(40, [&] {
+      p.allocate().launch("work", kernel).free();
+    });
+    return finding_of(p.report(), "allocation-churn").predicted_saving.value();
+  };
+  CHECK(saving_at(kMs) == doctest::Approx(0.33).epsilon(0.02));
+  CHECK(saving_at(1150 * kUs) == doctest::Approx(0.39).epsilon(0.02));
+}
+
 TEST_CASE("pageable-copy, until the buffer is pinned") {
   check_diagnosis(
       [](Program& p, bool fixed) {

@@ -207,6 +207,7 @@ Findings check(Devices devices) {
   const bool worth_it = set_severity(finding, waited);
   if (waited >= kMuchWaiting && finding.severity == Severity::Info) {
     finding.severity = Severity::Warning;
+    if (finding.predicted_saving < kWorthAMention) finding.predicted_saving.reset();
     finding.explanation +=
         " Curing it alone saves less than the wait, since the other ranks have delays of their "
         "own.";
