@@ -75,6 +75,21 @@ TEST_CASE("without ranges, gloo shows in the round trips of its threads") {
   }
 }
 
+TEST_CASE("the root of gloo's broadcast waits for a receiver, which only uploads") {
+  Ranks ranks(2, Format::Gpudiag);
+  for (int step = 0; step < 10; ++step) {
+    const Nanos sent = step_end(step) - 3000;
+    ranks[0].copy(CopyDirection::Download, 512, sent - 4020, kMainThread);
+    ranks[0].call("cudaStreamSynchronize", sent - 4015, sent - 4000, kWorker);
+    ranks[1].call("cudaEventRecord", sent - 101, sent - 100, kMainThread);
+    for (Rank& rank : ranks) rank.copy(CopyDirection::Upload, 512, sent + 1, kWorker);
+  }
+  for (Rank& rank : ranks) reduce_through_host(rank, 0, 4096, kWorker);
+  const Job job = ranks.job();
+  CHECK(job.collective_wait(0) == 10 * 3900 * kUs);
+  CHECK(job.collective_wait(1) == 0);
+}
+
 TEST_CASE("a rank sampled inside a barrier waits for the one that is not") {
   Ranks ranks(2, Format::Gpudiag);
   for (Rank& rank : ranks) rank.kernel("gemm", 0, 100).kernel("gemm", 43'000, 43'100);

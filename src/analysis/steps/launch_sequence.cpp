@@ -26,6 +26,9 @@ bool is_near(std::size_t length, std::size_t expected) {
   return std::abs(ratio(length, expected) - 1) <= kLengthTolerance;
 }
 
+/// Such an anchor stands after its iteration, so there is one iteration before the first.
+bool ends_iteration(Role role) { return role == Role::Join || role == Role::Optimizer; }
+
 /// Steadily, which two loops of different lengths in a row do not.
 bool lengths_grow(const std::vector<Index>& lengths) {
   constexpr std::size_t kParts = 4;
@@ -38,7 +41,8 @@ bool lengths_grow(const std::vector<Index>& lengths) {
     if (i > 0 && parts[i] <= parts[i - 1]) return false;
   }
   std::size_t smooth = 0;
-  for (std::size_t i = 1; i < lengths.size(); ++i) smooth += is_near(lengths[i], lengths[i - 1]) ? 1 : 0;
+  for (std::size_t i = 1; i < lengths.size(); ++i)
+    smooth += is_near(lengths[i], lengths[i - 1]) ? 1 : 0;
   return !is_near(parts.back(), parts.front()) && ratio(smooth, lengths.size() - 1) >= kNearlyAll;
 }
 
@@ -64,7 +68,8 @@ std::vector<Anchor> Sequence::anchors() const {
   std::vector<Anchor> found;
   for (const Groups* groups : {&by_kind_, &by_shape_}) {
     for (const auto& [key, group] : *groups) {
-      if (!group.positions.empty()) add_anchors(group.positions, role_of(group.positions[0]), found);
+      if (!group.positions.empty())
+        add_anchors(group.positions, role_of(group.positions[0]), found);
     }
   }
   for (const auto& [key, group] : joins_) add_anchors(group.positions, Role::Join, found);
@@ -81,7 +86,7 @@ Boundaries Sequence::boundaries(const Anchor& anchor) const {
   // The anchor may sit anywhere in the loop's body, so walk back to where the repetition begins.
   const std::span<const Index> at = anchor.positions;
   Index lead = 0;
-  while (anchor.role != Role::Join && lead + 1 < at[1] - at[0] && lead < at[0] &&
+  while (!ends_iteration(anchor.role) && lead + 1 < at[1] - at[0] && lead < at[0] &&
          kind_of(at[0] - lead - 1) == kind_of(at[1] - lead - 1)) {
     ++lead;
   }
@@ -101,7 +106,8 @@ Boundaries Sequence::boundaries(const Anchor& anchor) const {
     drop_strange_end(starts);
   }
   Boundaries steps;
-  for (const Index start : std::span(starts).first(starts.size() - 1)) steps.push_back(steps_[start]);
+  for (const Index start : std::span(starts).first(starts.size() - 1))
+    steps.push_back(steps_[start]);
   // As many calls follow the last iteration's last launch as followed the one before.
   const Index after = starts.back();
   const Index trailing = steps.back() - steps_[starts[starts.size() - 2] - 1];
@@ -118,7 +124,8 @@ bool Sequence::is_timed(const Anchor& anchor) const {
 }
 
 bool Sequence::has_own_line(const Anchor& anchor, std::size_t distance) const {
-  const auto line_at = [&](std::size_t offset) -> std::optional<std::pair<StringId, std::uint32_t>> {
+  const auto line_at =
+      [&](std::size_t offset) -> std::optional<std::pair<StringId, std::uint32_t>> {
     for (const Index position : anchor.positions.first(anchor.positions.size() - 1)) {
       if (position + offset >= steps_.size()) break;
       const auto frames = user_frames(*timeline_.trace, step_of(position + offset).call->stack);
@@ -157,18 +164,21 @@ std::uint64_t Sequence::shape_of(Index launch) const {
 }
 
 Role Sequence::role_of(Index launch) const {
-  if (step_of(launch).kind == CallKind::GraphLaunch || work_of(launch).is_kernel()) return Role::Kernel;
+  if (step_of(launch).kind == CallKind::GraphLaunch || work_of(launch).is_kernel())
+    return Role::Kernel;
   return is_batch_upload(*work_of(launch).op) ? Role::Upload : Role::Other;
 }
 
 Nanos Sequence::kernel_time_of(const Step& launch) const {
-  const bool computes = launch.kind == CallKind::GraphLaunch || timeline_.work[launch.work].is_kernel();
+  const bool computes =
+      launch.kind == CallKind::GraphLaunch || timeline_.work[launch.work].is_kernel();
   return computes ? timeline_.gpu_time_of(launch).length() : 0;
 }
 
 Nanos Sequence::kernel_time_before(Index launch) const {
   Nanos time = kernel_time_marks_[launch / kLaunchesPerMark];
-  for (Index i = launch - launch % kLaunchesPerMark; i < launch; ++i) time += kernel_time_of(step_of(i));
+  for (Index i = launch - launch % kLaunchesPerMark; i < launch; ++i)
+    time += kernel_time_of(step_of(i));
   return time;
 }
 
@@ -207,13 +217,18 @@ void Sequence::group_joins() {
 void Sequence::group_optimizer_updates() {
   const std::vector<OptimizerUse> uses = optimizer_use_of_kernels(timeline_);
   if (std::ranges::count(uses, OptimizerUse::Always) == 0) return;
-  Index update_start = 0;
+  std::set<std::uint64_t> shapes;  // Of the update in hand.
+  Index update_end = 0;
   for (Index i = 0; i < steps_.size(); ++i) {
-    const OptimizerUse use = work_of(i).is_kernel() ? uses[work_of(i).op->name] : OptimizerUse::Sometimes;
-    if (use == OptimizerUse::Never) update_start = i + 1;
-    if (use != OptimizerUse::Always) continue;
-    std::vector<Index>& positions = updates_[shape_of(i)].positions;
-    if (positions.empty() || positions.back() < update_start) positions.push_back(i);
+    const OptimizerUse use =
+        work_of(i).is_kernel() ? uses[work_of(i).op->name] : OptimizerUse::Sometimes;
+    if (use == OptimizerUse::Always) {
+      shapes.insert(shape_of(i));
+      update_end = i + 1;
+    } else if (use == OptimizerUse::Never) {
+      for (const std::uint64_t shape : shapes) updates_[shape].positions.push_back(update_end);
+      shapes.clear();
+    }
   }
 }
 
@@ -236,11 +251,16 @@ void Sequence::add_anchors(std::span<const Index> at, Role role, std::vector<Anc
   std::size_t last = lengths.size();
   while (first < last && !regular(first)) ++first;
   while (first < last && !regular(last - 1)) --last;
-  Anchor anchor{.positions = at.subspan(first, last + 1 - first), .role = role, .period = period, .grows = grows};
+  Anchor anchor{.positions = at.subspan(first, last + 1 - first),
+                .role = role,
+                .period = period,
+                .grows = grows};
   if (anchor.positions.size() < kFewestIterations) return;
   if (first > 0 && lengths[first - 1] > period) anchor.leading = at[first - 1];
-  // A wait comes after its iteration, so there is one before the first.
-  if (role == Role::Join && first == 0 && at[0] >= period) anchor.leading = at[0] - static_cast<Index>(period);
+  if (ends_iteration(role) && first == 0 &&
+      is_near(std::min<std::size_t>(at[0], lengths[0]), lengths[0])) {
+    anchor.leading = at[0] - std::min(at[0], lengths[0]);
+  }
   std::vector<Nanos> times;
   std::vector<Nanos> kernel_times;
   for (std::size_t i = first; i < last; ++i) {

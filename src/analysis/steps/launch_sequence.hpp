@@ -91,7 +91,7 @@ class Sequence {
   Groups by_kind_;
   Groups by_shape_;
   Groups joins_;    ///< The launch after each wait, by the kind of wait.
-  Groups updates_;  ///< The first launch of each shape in each of the optimizer's updates.
+  Groups updates_;  ///< The launch after each of the optimizer's updates, by the shapes in it.
 };
 
 }  // namespace gpudiag

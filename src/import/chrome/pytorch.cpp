@@ -10,6 +10,7 @@
 #include "import/chrome/rank_labels.hpp"
 #include "import/tables/vocabulary.hpp"
 #include "import/text.hpp"
+#include "knowledge/collectives.hpp"
 #include "knowledge/ranges.hpp"
 
 namespace gpudiag::importing {
@@ -163,7 +164,7 @@ void PytorchImporter::add_range(const Event& event, Interval interval, RangeKind
               .name = builder_.intern(name_of(event)),
               .kind = kind};
   // The size of a collective on the host tells it from the others.
-  if (kind == RangeKind::Operator || event.name.starts_with("gloo:")) {
+  if (kind == RangeKind::Operator || collective_run_in(event.name) != CollectiveOp::Unknown) {
     range.operands = operands_.intern(event.input_sizes, event.input_strides, event.input_types);
   }
   // An annotation's stack is that of its "with" line, not of the calls inside it.

@@ -148,9 +148,8 @@ Growth slower_host(const Context& context, const Contents& late) {
           fmt::format("The GPU's work stays the same, and the host's grows. The line shown is {}.",
                       line ? "where the host spends most of the last iterations' gaps"
                            : "the first to use the GPU after the gap"),
-          "Look there for something that is copied, searched or kept whole in every step, such as "
-          "a result "
-          "that is grown by concatenation; collect the pieces in a list and join them once.",
+          "Stop that line from going over all the earlier steps again. If it grows a result by "
+          "concatenation, collect the pieces in a list and join them once.",
           line ? line : next.winner(),
           [cause](const Work& work) { return work.idle_cause == cause; },
           {}};

@@ -132,6 +132,7 @@ struct Sightings {
   std::map<Chore, Nanos> chores;
   Nanos in_loader = 0;
   Nanos total = 0;
+  bool sampled = false;  ///< Only Python is seen between its calls.
 
   void add(const Trace& trace, const std::vector<StackId>& stacks, Nanos time) {
     std::map<StackId, std::int64_t> counts;
@@ -159,7 +160,9 @@ Sightings look_into(const Context& context, const std::vector<Stall>& stalls, Li
   std::vector<Interval> on_host;
   for (const Stall& stall : stalls) {
     for (const Interval& silence : stall.silences) {
-      seen.add(context.trace, stacks_during(timeline, silence), silence.length());
+      const std::vector<StackId> stacks = stacks_during(timeline, silence);
+      seen.add(context.trace, stacks, silence.length());
+      seen.sampled = seen.sampled || !stacks.empty();
       lines.add_sampled(silence, silence.length());
       on_host.push_back(silence);
     }
@@ -304,7 +307,10 @@ Findings check(const Context& context) {
       .predicted_saving = std::min(1.0, context.share(excess)),
       .saving_is_bound = chore != Chore::WorkerRestart,
       .focus = context.focus_at(iterations[stalls[stalls.size() / 2].iteration].start)};
-  if (finding.location) finding.explanation += " The line shown is where most of their time went.";
+  if (finding.location) {
+    finding.explanation += seen.sampled ? " The line shown is where most of their time went."
+                                        : " The line shown is where they use the GPU.";
+  }
   if (!set_severity(finding, context.share(excess))) return {};
   return one_finding(std::move(finding), std::move(claim), Depth::Pattern);
 }

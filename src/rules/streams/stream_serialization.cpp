@@ -170,10 +170,14 @@ Findings check(const Context& context) {
       });
   if (!worth_it) return {};
   finding.cost_ns = scaled(context.phase.time.length(), finding.predicted_saving.value_or(0));
-  // Streams that run the same kernels are separate jobs. Others may be stages that need this order.
+  // Streams that run the same kernels are separate jobs. Others may be stages, which a wait or
+  // a copy is meant to keep in order.
   const std::set<StringId>& first = kernels_by_stream.begin()->second;
-  if (std::ranges::any_of(kernels_by_stream,
-                          [&](const auto& stream) { return stream.second != first; })) {
+  const bool may_hand_over =
+      !by_default_stream || example->kind == CallKind::Copy || example->kind == CallKind::AsyncCopy;
+  if (may_hand_over && std::ranges::any_of(kernels_by_stream, [&](const auto& stream) {
+        return stream.second != first;
+      })) {
     finding.severity = Severity::Info;
     finding.explanation +=
         " The streams run different kernels, so one may need another's result. The trace cannot "
