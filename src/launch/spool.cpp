@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "source/symbolize.hpp"
+#include "system/files.hpp"
 #include "trace/call_kind.hpp"
 #include "trace/capture_protocol.hpp"
 #include "trace/error.hpp"
@@ -93,6 +94,27 @@ Recording read_spool(const fs::path& spool) {
   }
   drop_idle_processes(recording);
   return recording;
+}
+
+SourceTexts read_unfiled_sources(const fs::path& spool, std::uint32_t pid) {
+  std::vector<fs::path> traces;
+  std::error_code error;
+  for (const auto& entry : fs::directory_iterator(spool, error)) {
+    if (entry.path().extension() == protocol::kTraceSuffix &&
+        entry.path().filename().native().starts_with(fmt::format("{}-", pid))) {
+      traces.push_back(entry.path());
+    }
+  }
+  // Of two processes with one id, either may have run a given text.
+  if (traces.size() != 1) return {};
+  std::istringstream records(
+      read_file(traces[0] += protocol::kSourcesSuffix, protocol::kMostSourceBytes).value_or(""));
+  SourceTexts texts;
+  for (std::string name, text;
+       std::getline(records, name, '\0') && std::getline(records, text, '\0') && !records.eof();) {
+    texts.emplace(name, text);
+  }
+  return texts;
 }
 
 std::optional<std::string> cupti_failure_of(const Trace& trace) {

@@ -3,11 +3,15 @@
 // The folder in which each of a command's processes leaves its trace file.
 
 #include "launch/launch.hpp"
+#include "source/source_files.hpp"
 
 namespace gpudiag {
 
 /// The traces as captured, without processes that started CUDA and left the work to others.
 Recording read_spool(const std::filesystem::path& spool);
+
+/// The Python source that a process ran from no file.
+SourceTexts read_unfiled_sources(const std::filesystem::path& spool, std::uint32_t pid);
 
 /// The warning of a process in which CUPTI could not record.
 std::optional<std::string> cupti_failure_of(const Trace& trace);

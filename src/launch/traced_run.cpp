@@ -12,6 +12,7 @@
 #include "source/symbolize.hpp"
 #include "source/timers/pair_timers.hpp"
 #include "system/temporary_folder.hpp"
+#include "trace/capture_protocol.hpp"
 
 namespace gpudiag {
 namespace {
@@ -23,35 +24,16 @@ constexpr Nanos kClosingTime = 2 * kSecond;
 
 bool saw_nothing(const Trace& trace) { return trace.complete && trace.calls.empty(); }
 
-/// The code that `python -c` was given, which Python calls "<string>".
-std::optional<std::string> inline_python(const std::vector<std::string>& command) {
-  bool in_options = false;
-  for (std::size_t i = 0; i + 1 < command.size(); ++i) {
-    const std::string& word = command[i];
-    const bool option = in_options && word.starts_with('-') && word != "-m";
-    if (option && (word == "-W" || word == "-X")) {
-      ++i;
-    } else if (option && word.find_first_not_of("-bBEIOPqsSuv") == word.size() - 1 &&
-               word.ends_with('c')) {
-      return command[i + 1];
-    }
-    in_options = option || fs::path(word).filename().native().starts_with("python");
-  }
-  return std::nullopt;
-}
-
-void annotate(Recording& recording, const ProcessOptions& process, const CaptureOptions& capture,
+void annotate(Recording& recording, const fs::path& spool, const CaptureOptions& capture,
               const ClockSampler& clocks) {
-  constexpr std::string_view kInlineFile = "<string>";
-  std::optional<std::string> inline_code = inline_python(process.command);
-  SourceFiles sources([&](const std::string& path) {
-    if (path == kInlineFile) return inline_code;
-    return capture.load_source ? capture.load_source(path) : std::nullopt;
-  });
+  SourceFiles sources(capture.load_source);
   for (Trace& trace : recording.traces) {
+    sources.set_unfiled(read_unfiled_sources(spool, trace.pid));
     for (Frame& frame : trace.frames) {
       // Without -c, this is code that a library generated.
-      if (!inline_code && trace.strings[frame.file] == kInlineFile) frame.user_code = false;
+      if (trace.strings[frame.file] == protocol::kInlineProgram &&
+          !sources.is_unfiled(protocol::kInlineProgram))
+        frame.user_code = false;
     }
     std::set<std::uint16_t> used;
     for (const GpuOp& op : trace.ops) used.insert(op.device);
@@ -76,7 +58,7 @@ TracedRun run_traced(const ProcessOptions& process, const CaptureOptions& captur
 
   const auto gather = [&](const ProcessResult& result) {
     Recording recording = read_spool(spool.path());
-    annotate(recording, process, capture, clocks);
+    annotate(recording, spool.path(), capture, clocks);
     recording.target = Target{process.command, result.exit_status};
     recording.warnings.insert(recording.warnings.end(), warnings.begin(), warnings.end());
     if (!result.start_error.empty()) {

@@ -21,6 +21,7 @@ std::string_view trimmed(std::string_view line) {
 }  // namespace
 
 const std::string* SourceFiles::text(std::string_view path) {
+  if (const auto found = unfiled_.find(path); found != unfiled_.end()) return &found->second;
   const auto [entry, added] = files_.try_emplace(std::string(path));
   std::optional<std::string>& content = entry->second;
   if (added && loader_) content = loader_(entry->first);

@@ -31,6 +31,14 @@ constexpr std::string_view kTraceSuffix = ".gpudiag";
 constexpr std::string_view kLoadedMarker = "loaded";  ///< Some process loaded the library.
 constexpr std::string_view kCudaMarker = "cuda";      ///< Some process started CUDA.
 
+/// Added to a trace file's name for its process's Python source that is in no file. It holds names
+/// and texts in turn, each ended by a zero byte.
+constexpr std::string_view kSourcesSuffix = ".sources";
+constexpr std::size_t kMostSourceBytes = 16 << 20;
+/// What Python calls the program of `-c`, and one on standard input.
+constexpr std::string_view kInlineProgram = "<string>";
+constexpr std::string_view kInputProgram = "<stdin>";
+
 /// Begins the warning of a process in which CUPTI could not record.
 constexpr std::string_view kCuptiFailure = "CUPTI could not record";
 

@@ -30,6 +30,19 @@ bool is_user_python_file(std::string_view path) {
          !contains_any(path, {"/torchinductor_", "/.triton/"});
 }
 
+bool is_user_python_command(std::string_view code) {
+  return !contains_any(
+      code, {"from multiprocessing.spawn import spawn_main",
+             "from multiprocessing.forkserver import main",
+             "from multiprocess.spawn import spawn_main", "exec(eval(sys.stdin.readline()))"});
+}
+
+bool is_timing_harness(std::string_view file, std::string_view function) {
+  if (function == "inner") return file == "<timeit-src>" || file == "<magic-timeit>";
+  if (function == "runner") return file.ends_with("/pytest_benchmark/fixture.py");
+  return function == "time" && file.ends_with("/IPython/core/magics/execution.py");
+}
+
 bool is_user_native_file(std::string_view path) {
   const std::string_view name = path.substr(path.rfind('/') + 1);
   const bool system =

@@ -261,8 +261,9 @@ TEST_CASE_FIXTURE(FakeMachine, "the library exports only its entry points and ne
   std::istringstream symbols(output);
   for (std::string address, type, name; symbols >> address >> type >> name;) exported.insert(name);
   CHECK(exported == std::set<std::string>{"InitializeInjection", "InitializeInjectionNvtx2",
-                                          "InitializeInjectionNvtxExtension", "_exit",
-                                          "clock_gettime", "cuptiSubscribe", "gettimeofday"});
+                                          "InitializeInjectionNvtxExtension", "_exit", "clock",
+                                          "clock_gettime", "cuptiSubscribe", "gettimeofday",
+                                          "timespec_get"});
 
   trace_command({GPUDIAG_READELF, "--dynamic", GPUDIAG_CAPTURE});
   CHECK(output.c_str() == Contains("[libc.so"));

@@ -7,6 +7,7 @@
 #include "capture/clock_reads.hpp"
 #include "capture/cupti_library.hpp"
 #include "capture/nvtx_ranges.hpp"
+#include "capture/python_program.hpp"
 #include "capture/python_stack.hpp"
 #include "capture/real_clock.hpp"
 #include "capture/recorder.hpp"
@@ -29,13 +30,17 @@ bool is_preloaded() {
   return found;
 }
 
-[[gnu::constructor]] void on_load() {
+// glibc gives constructors the arguments of main().
+[[gnu::constructor]] void on_load(int count, char** arguments) {
   const InsideTracer inside;
   next_exit = reinterpret_cast<void (*)(int)>(dlsym(RTLD_NEXT, "_exit"));
   configure();
   if (!recorder.active) return;
   recorder.hooks_clocks = is_preloaded();
   find_python();
+  if (python_is_supported()) {
+    keep_python_program({arguments, static_cast<std::size_t>(count)}, recorder.hooks_clocks);
+  }
   leave_marker(gpudiag::protocol::kLoadedMarker);
 }
 
@@ -73,6 +78,21 @@ int watched_gettimeofday(timeval* time, void* zone) noexcept __asm__("gettimeofd
 int watched_gettimeofday(timeval* time, void* zone) noexcept {
   const int result = real_gettimeofday(time, zone);
   on_clock_read(CLOCK_REALTIME, nullptr, {__builtin_return_address(0), __builtin_dwarf_cfa()});
+  return result;
+}
+
+// It counts CPU time, but people use it as a stopwatch, so its reads are recorded like any other.
+clock_t clock() noexcept {
+  const clock_t result = real_clock();
+  on_clock_read(CLOCK_REALTIME, nullptr, {__builtin_return_address(0), __builtin_dwarf_cfa()});
+  return result;
+}
+
+int timespec_get(timespec* time, int base) noexcept {
+  const int result = real_timespec_get(time, base);
+  if (result == TIME_UTC) {
+    on_clock_read(CLOCK_REALTIME, nullptr, {__builtin_return_address(0), __builtin_dwarf_cfa()});
+  }
   return result;
 }
 

@@ -27,6 +27,8 @@ struct PythonLayout {
   int ascii_data;
   int compact_data;
   LineTable line_table = LineTable::Locations;
+  bool has_short_dict_header = true;
+  int tuple_items = 24;
 };
 
 // The same in every supported version.
@@ -34,14 +36,30 @@ constexpr int kObjectType = 8;
 constexpr int kObjectSize = 16;
 constexpr int kTypeName = 24;
 constexpr int kStringState = 32;
-constexpr int kInternedBits = 2;         // Then the width, and the compact and ASCII flags
 constexpr char kFirstInternalOwner = 3;  // Frames of the interpreter itself
 constexpr std::uintptr_t kTagBits = 3;   // Of a 3.14 stack reference
 constexpr int kBytesPerInstruction = 2;
 
+/// What the state bits of a str say. The first two tell whether it is interned.
+struct StringForm {
+  explicit StringForm(std::uint32_t state)
+      : width(state >> 2 & 7), compact((state & 32) != 0), ascii((state & 64) != 0) {}
+  bool is_readable() const { return compact && width >= 1 && width <= 4; }
+
+  std::size_t width;  ///< Of a character, in bytes.
+  bool compact;
+  bool ascii;
+};
+
+/// Writes at most four bytes, and returns how many.
+std::size_t put_utf8(char* out, std::uint32_t point);
+
 /// Null unless the process runs a supported interpreter.
 const PythonLayout* python_layout();
 const void* python_code_type();
+
+/// Where `sys.modules` was when note_python_modules() looked, or 0.
+std::uintptr_t python_modules();
 
 /// The calling thread's, or null.
 const char* python_thread_state();

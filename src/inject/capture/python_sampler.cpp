@@ -1,10 +1,6 @@
 #include "capture/python_sampler.hpp"
 
-#include <fcntl.h>
 #include <pthread.h>
-#include <unistd.h>
-
-#include <cstring>
 
 #include "capture/python_layout.hpp"
 #include "capture/python_lines.hpp"
@@ -33,15 +29,6 @@ struct WatchedThread {
 };
 constinit std::array<WatchedThread, 16> watched;
 
-/// Zero beyond what could be read.
-template <class Value = std::uintptr_t>
-Value field(const std::string& object, std::size_t offset) {
-  Value value{};
-  if (offset + sizeof value <= object.size())
-    std::memcpy(static_cast<void*>(&value), &object[offset], sizeof value);
-  return value;
-}
-
 }  // namespace
 
 void watch_this_thread(ThreadId thread) {
@@ -69,29 +56,28 @@ bool PythonSampler::sample(std::vector<HostEvent>& out) {
     }
     any = true;
     if (!recorder.records_at(time)) continue;
-    // Opened each time, because a target may close descriptors that it does not know.
-    memory_ = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
-    if (memory_ < 0) return false;
-    const StackId stack = stack_of(thread.state);
-    close(memory_);
+    const OwnMemory memory;
+    if (!memory.is_open()) return false;
+    const StackId stack = stack_of(memory, thread.state);
     if (stack != 0) out.emplace_back(ThreadSample{time, cpu_time, thread.id, stack});
   }
   return any;
 }
 
-StackId PythonSampler::stack_of(std::uintptr_t thread_state) {
+StackId PythonSampler::stack_of(const OwnMemory& memory, std::uintptr_t thread_state) {
   const PythonLayout& at = *python_layout();
-  std::uintptr_t address = field(read(thread_state, kObjectBytes), at.thread_frame);
-  if (at.c_frame_frame != kAbsent) address = field(read(address, kObjectBytes), at.c_frame_frame);
+  std::uintptr_t address = field(memory.read(thread_state, kObjectBytes), at.thread_frame);
+  if (at.c_frame_frame != kAbsent)
+    address = field(memory.read(address, kObjectBytes), at.c_frame_frame);
   StackBuilder stack(kLibraryFrames, kUserFrames);
   for (int depth = 0; address != 0 && depth < kMaxDepth && !stack.full(); ++depth) {
-    const std::string frame = read(address, kObjectBytes);
+    const std::string frame = memory.read(address, kObjectBytes);
     address = field(frame, at.frame_previous);
     if (at.frame_owner != kAbsent && field<char>(frame, at.frame_owner) >= kFirstInternalOwner) {
       continue;
     }
     const std::uintptr_t code_address = field(frame, at.frame_code) & ~kTagBits;
-    const Code* code = code_at(code_address);
+    const Code* code = code_at(memory, code_address);
     if (code == nullptr) continue;
     Frame found = code->frame;
     // A library's lines would only multiply the distinct stacks.
@@ -107,9 +93,9 @@ StackId PythonSampler::stack_of(std::uintptr_t thread_state) {
   return stack.intern();
 }
 
-const PythonSampler::Code* PythonSampler::code_at(std::uintptr_t address) {
+const PythonSampler::Code* PythonSampler::code_at(const OwnMemory& memory, std::uintptr_t address) {
   const PythonLayout& at = *python_layout();
-  const std::string object = read(address, kObjectBytes);
+  const std::string object = memory.read(address, kObjectBytes);
   if (object.size() < kObjectBytes ||
       field<const void*>(object, kObjectType) != python_code_type()) {
     return nullptr;
@@ -120,37 +106,29 @@ const PythonSampler::Code* PythonSampler::code_at(std::uintptr_t address) {
   if (codes_.size() >= kMostCodes) codes_.clear();
   Code& code = codes_[address];
   if (code.header == header) return &code;
-  const StringId file = text_at(field(object, at.code_file));
+  const StringId file = text_at(memory, field(object, at.code_file));
   code = {header,
           {.file = file,
-           .function = text_at(field(object, at.code_file + 8)),
+           .function = text_at(memory, field(object, at.code_file + 8)),
            .user_code = is_user_python_file(recorder.strings[file])},
           field<int>(object, at.code_first_line)};
   const std::uintptr_t table = field(object, table_offset);
-  const auto size = field<std::size_t>(read(table, kBytesData), kObjectSize);
+  const auto size = field<std::size_t>(memory.read(table, kBytesData), kObjectSize);
   if (code.frame.user_code && size <= kLongestLineTable) {
-    code.line_table = read(table + kBytesData, size);
+    code.line_table = memory.read(table + kBytesData, size);
   }
   return &code;
 }
 
-StringId PythonSampler::text_at(std::uintptr_t address) const {
+StringId PythonSampler::text_at(const OwnMemory& memory, std::uintptr_t address) {
   const PythonLayout& at = *python_layout();
   const std::size_t longest = at.compact_data + kLongestText * sizeof(char32_t);
-  std::string text = read(address, longest);
-  const std::string type = read(field(text, kObjectType), kObjectBytes);
-  const bool is_text = read(field(type, kTypeName), 4) == std::string_view("str\0", 4);
+  std::string text = memory.read(address, longest);
+  const std::string type = memory.read(field(text, kObjectType), kObjectBytes);
+  const bool is_text = memory.read(field(type, kTypeName), 4) == std::string_view("str\0", 4);
   if (!is_text || field<std::size_t>(text, kObjectSize) > kLongestText) return 0;
   text.resize(longest);
   return intern_python_text(at, text.data());
-}
-
-std::string PythonSampler::read(std::uintptr_t address, std::size_t size) const {
-  if (address == 0) return {};
-  std::string bytes(size, '\0');
-  const ssize_t count = pread(memory_, bytes.data(), size, static_cast<off_t>(address));
-  bytes.resize(std::max<ssize_t>(count, 0));
-  return bytes;
 }
 
 }  // namespace gpudiag::capture

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "capture/own_memory.hpp"
 #include "capture/thread_log.hpp"
 
 namespace gpudiag::capture {
@@ -29,14 +30,11 @@ class PythonSampler {
     std::string line_table;
   };
 
-  StackId stack_of(std::uintptr_t thread_state);
-  const Code* code_at(std::uintptr_t address);
-  StringId text_at(std::uintptr_t address) const;
-  /// Fewer bytes, or none, where the memory is not mapped.
-  std::string read(std::uintptr_t address, std::size_t size) const;
+  StackId stack_of(const OwnMemory& memory, std::uintptr_t thread_state);
+  const Code* code_at(const OwnMemory& memory, std::uintptr_t address);
+  static StringId text_at(const OwnMemory& memory, std::uintptr_t address);
 
   std::map<std::uintptr_t, Code> codes_;
-  int memory_ = -1;
 };
 
 }  // namespace gpudiag::capture

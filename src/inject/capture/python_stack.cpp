@@ -18,12 +18,14 @@ namespace {
 using Layout = PythonLayout;
 
 constexpr auto kLayouts = std::to_array<Layout>({
-    {"3.9.", 24, kAbsent, 24, 32, 104, kAbsent, kAbsent, 104, 40, 48, 72, LineTable::Python39},
-    {"3.10.", 24, kAbsent, 24, 32, 96, kAbsent, kAbsent, 104, 40, 48, 72, LineTable::Python310},
+    {"3.9.", 24, kAbsent, 24, 32, 104, kAbsent, kAbsent, 104, 40, 48, 72, LineTable::Python39,
+     false},
+    {"3.10.", 24, kAbsent, 24, 32, 96, kAbsent, kAbsent, 104, 40, 48, 72, LineTable::Python310,
+     false},
     {"3.11.", 56, 8, 48, 32, 56, 69, 184, 112, 72, 48, 72},
     {"3.12.", 56, 0, 8, 0, 56, 70, 192, 112, 68, 40, 56},
     {"3.13.", 72, kAbsent, 8, 0, 56, 70, 200, 112, 68, 40, 56},
-    {"3.14.", 72, kAbsent, 8, 0, 56, 74, 208, 112, 68, 40, 56},
+    {"3.14.", 72, kAbsent, 8, 0, 56, 74, 208, 112, 68, 40, 56, LineTable::Locations, true, 32},
 });
 
 constexpr int kMaxDepth = 256;
@@ -35,6 +37,8 @@ struct Interpreter {
   int (*is_finalizing)();
   int (*holds_lock)();
   const char* (*this_thread)();
+  const char* (*running_thread)();
+  const void* (*get_modules)();
   int (*frame_line)(const void*);
   int (*code_location)(const void*, int, int*, int*, int*, int*);
   const char* code_type;
@@ -43,6 +47,7 @@ struct Interpreter {
 Interpreter python;
 std::atomic<const void*> address;
 std::atomic<const Layout*> layout;
+std::atomic<const void*> modules;
 
 template <class Function>
 bool find(Function& function, const char* name) {
@@ -57,36 +62,18 @@ Value field(const char* object, int offset) {
   return value;
 }
 
-std::size_t put_utf8(char* out, std::uint32_t point) {
-  // Python keeps a path's undecodable bytes as these surrogates.
-  const bool raw_byte = point >= 0xDC80 && point <= 0xDCFF;
-  if (point < 0x80 || raw_byte) {
-    *out = static_cast<char>(point);
-    return 1;
-  }
-  const std::size_t size = 2 + (point >= 0x800 ? 1 : 0) + (point >= 0x10000 ? 1 : 0);
-  for (std::size_t i = size - 1; i > 0; --i, point >>= 6) {
-    out[i] = static_cast<char>(0x80 | (point & 0x3F));
-  }
-  *out = static_cast<char>((0xF00U >> size) | point);
-  return size;
-}
-
 // PyUnicode_AsUTF8 may allocate, which needs the GIL.
 StringId intern_text(const Layout& at, const char* text) {
-  const auto state = field<std::uint32_t>(text, kStringState) >> kInternedBits;
-  const std::uint32_t width = state & 7;
-  const bool compact = (state & 8) != 0;
-  const bool ascii = (state & 16) != 0;
+  const StringForm form(field<std::uint32_t>(text, kStringState));
   const auto length = field<std::size_t>(text, kObjectSize);
-  if (!compact || width > 4) return 0;
-  if (ascii) return recorder.strings.intern({text + at.ascii_data, length});
+  if (!form.is_readable()) return 0;
+  if (form.ascii) return recorder.strings.intern({text + at.ascii_data, length});
 
   std::array<char, 1024> utf8{};
   std::size_t size = 0;
   for (std::size_t i = 0; i < length && size + 4 <= utf8.size(); ++i) {
     std::uint32_t point = 0;
-    std::memcpy(&point, text + at.compact_data + i * width, width);
+    std::memcpy(&point, text + at.compact_data + i * form.width, form.width);
     size += put_utf8(&utf8[size], point);
   }
   return recorder.strings.intern({utf8.data(), size});
@@ -182,6 +169,21 @@ std::uint64_t fingerprint_of(const Layout& at, const char* innermost) {
 
 }  // namespace
 
+std::size_t put_utf8(char* out, std::uint32_t point) {
+  // Python keeps a path's undecodable bytes as these surrogates.
+  const bool raw_byte = point >= 0xDC80 && point <= 0xDCFF;
+  if (point < 0x80 || raw_byte) {
+    *out = static_cast<char>(point);
+    return 1;
+  }
+  const std::size_t size = 2 + (point >= 0x800 ? 1 : 0) + (point >= 0x10000 ? 1 : 0);
+  for (std::size_t i = size - 1; i > 0; --i, point >>= 6) {
+    out[i] = static_cast<char>(0x80 | (point & 0x3F));
+  }
+  *out = static_cast<char>((0xF00U >> size) | point);
+  return size;
+}
+
 void find_python() {
   const char* (*get_version)() = nullptr;
   if (address != nullptr) return;
@@ -197,6 +199,10 @@ void find_python() {
   const bool standard_build = known != kLayouts.end() && python.code_type != nullptr &&
                               std::strcmp(field(python.code_type, kTypeName), "code") == 0;
   find(python.code_location, "PyCode_Addr2Location");
+  find(python.get_modules, "PyImport_GetModuleDict");
+  if (!find(python.running_thread, "PyThreadState_GetUnchecked")) {
+    find(python.running_thread, "_PyThreadState_UncheckedGet");
+  }
   const bool complete = find(python.is_initialized, "Py_IsInitialized") &&
                         (find(python.is_finalizing, "Py_IsFinalizing") ||
                          find(python.is_finalizing, "_Py_IsFinalizing")) &&
@@ -233,6 +239,19 @@ const char* python_thread_state() {
 bool holds_python_lock() {
   return python_is_supported() && python.is_initialized() != 0 && python.holds_lock() != 0;
 }
+
+void note_python_modules() {
+  if (modules.load(std::memory_order_relaxed) != nullptr) return;
+  const char* thread = python_thread_state();
+  // The getter only returns a field, but needs a thread that is running Python code.
+  if (thread == nullptr || python.get_modules == nullptr || python.running_thread == nullptr ||
+      python.running_thread() != thread || current_frame(*layout) == nullptr) {
+    return;
+  }
+  modules = python.get_modules();
+}
+
+std::uintptr_t python_modules() { return reinterpret_cast<std::uintptr_t>(modules.load()); }
 
 Frame innermost_python_frame(PythonFrameCache& cache) {
   const Layout* at = layout;

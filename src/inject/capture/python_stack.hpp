@@ -40,6 +40,9 @@ bool python_is_supported();
 
 bool holds_python_lock();
 
+/// Remembers where `sys.modules` is, if this thread holds the GIL, for readers that never do.
+void note_python_modules();
+
 /// The innermost frame alone; its `file` is 0 if the thread runs no Python code.
 Frame innermost_python_frame(PythonFrameCache& cache);
 

@@ -13,6 +13,8 @@ void find_real_clocks();
 
 int real_clock_gettime(clockid_t clock, timespec* time);
 int real_gettimeofday(timeval* time, void* zone);
+clock_t real_clock();
+int real_timespec_get(timespec* time, int base);
 
 inline Nanos to_nanos(const timespec& time) { return time.tv_sec * kSecond + time.tv_nsec; }
 

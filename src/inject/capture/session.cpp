@@ -14,6 +14,7 @@
 #include "capture/driver_library.hpp"
 #include "capture/native_stack.hpp"
 #include "capture/python_sampler.hpp"
+#include "capture/python_sources.hpp"
 #include "capture/real_clock.hpp"
 #include "capture/recorder.hpp"
 #include "capture/spool_file.hpp"
@@ -166,6 +167,7 @@ class Session {
     while (now() < end) {
       const timespec deadline =
           realtime_after(sampler_.sample(events_) ? kSamplePeriod : kWritePeriod);
+      sources_.collect();
       if (sem_timedwait(&wake_, &deadline) == 0) return !process_is_exiting_;
     }
     return true;
@@ -183,6 +185,7 @@ class Session {
   bool write() {
     const std::uint64_t requests = requests_;
     drain_thread_logs(events_);
+    sources_.collect();
     for (HostEvent& event : events_) {
       auto* error = std::get_if<CallError>(&event);
       if (error != nullptr) error->text = recorder.strings.intern(describe_error(error->code));
@@ -247,6 +250,7 @@ class Session {
 
   const pid_t pid_ = getpid();
   SpoolFile file_;
+  PythonSources sources_{file_.path() + std::string(protocol::kSourcesSuffix)};
   PythonSampler sampler_;
   std::vector<HostEvent> events_;
   sem_t wake_{};

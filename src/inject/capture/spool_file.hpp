@@ -14,6 +14,8 @@ class SpoolFile {
  public:
   SpoolFile();
 
+  const std::string& path() const { return path_; }
+
   void add(const std::vector<Device>& devices);
   void add(const std::vector<HostEvent>& events, const DecodedActivity& activity);
   void warn(const std::string& warning);
