@@ -13,6 +13,12 @@ using Words = std::vector<std::string>;
 
 constexpr const char* kFakeTarget = GPUDIAG_FAKES "/fake_target";
 
+/// The interpreter for tests that hold for every version.
+inline std::string python() {
+  const char* chosen = std::getenv("GPUDIAG_TEST_PYTHON");
+  return chosen != nullptr ? chosen : "python3";
+}
+
 /// Traces real child processes with the real capture library, over the driver and CUPTI in fakes/.
 class FakeMachine {
  public:

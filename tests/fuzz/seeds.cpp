@@ -8,6 +8,7 @@
 
 #include "import/content.hpp"
 #include "import/io/byte_stream.hpp"
+#include "system/files.hpp"
 #include "tests/import/samples.hpp"
 #include "trace/chunk.hpp"
 
@@ -98,6 +99,16 @@ void write_seeds(const std::filesystem::path& root) {
       R"( {"ph": "X", "cat": "cuda_driver", "name": "cuInit", "ts": 3, "dur": 1}])");
   add("jax", fixture("small_jax.json"));
   add("nsys", database(fixture("small_nsys.sql")));
+  // A few paragraphs at a time, since the reader is slow on a whole file.
+  for (const char* name : {"timers.cpp", "timer_tools.hpp"}) {
+    constexpr std::size_t kSeedBytes = 600;
+    const std::string text =
+        read_file(std::string(GPUDIAG_SOURCE_DIR "/tests/launch/programs/") + name).value_or("");
+    for (std::size_t begin = 0, end = 0; begin < text.size(); begin = end) {
+      end = text.find("\n\n", begin + kSeedBytes);
+      write("native_source", text.substr(begin, end - begin));
+    }
+  }
 }
 
 }  // namespace

@@ -5,4 +5,8 @@ endif()
 gpudiag_test_suite(launch gpudiag_fake_machine gpudiag_analysis)
 target_compile_definitions(launch_tests PRIVATE
   GPUDIAG_PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}/programs")
+foreach(library notebook pytest-benchmark)
+  add_test(NAME timers_in_${library} COMMAND launch_tests --no-skip "--test-case=*${library}'s*")
+  set_tests_properties(timers_in_${library} PROPERTIES SKIP_REGULAR_EXPRESSION "No module named")
+endforeach()
 add_subdirectory(programs)

@@ -4,14 +4,12 @@
 #include <map>
 
 #include "source/timers/clock_use.hpp"
+#include "source/timers/harness_timers.hpp"
+#include "source/timers/label.hpp"
 #include "trace/stacks.hpp"
 
 namespace gpudiag {
 namespace {
-
-constexpr std::string_view kTimeitFile = "<timeit-src>";
-// Where `_t0 = _timer()` and `_t1 = _timer()` end in timeit's template.
-constexpr std::uint32_t kTimeitColumn = 18;
 
 /// The reads that one subtraction makes for one timer.
 struct Timer {
@@ -96,41 +94,16 @@ void pair_uses(Trace& trace, const std::set<ClockUse>& uses) {
     if (timer.stamps_a_log) continue;
     for (const ClockUse* close : timer.closes) {
       for (const ClockUse* open : timer.opens) {
-        trace.timer_pairs.push_back({.open = open->stack,
-                                     .close = close->stack,
-                                     .variable = trace.strings.intern(close->subtraction),
-                                     .open_depth = open->depth,
-                                     .close_depth = close->depth,
-                                     .certain = timer.certain && open->certain && close->certain});
+        trace.timer_pairs.push_back(
+            {.open = open->stack,
+             .close = close->stack,
+             .variable = trace.strings.intern(close->subtraction),
+             .open_depth = open->naming.depth,
+             .close_depth = close->naming.depth,
+             .certain = timer.certain && open->certain && close->certain,
+             .label = trace.strings.intern(timer_label(open->naming, close->naming))});
       }
     }
-  }
-}
-
-/// A library's own use of timeit, as in an autotuner, is not the user's timer.
-bool user_called_timeit(const Trace& trace, StackId stack) {
-  for (stack = trace.frames[stack].caller; stack != 0; stack = trace.frames[stack].caller) {
-    if (trace.frames[stack].user_code) return true;
-    if (!trace.strings[trace.frames[stack].file].ends_with("/timeit.py")) return false;
-  }
-  return false;
-}
-
-/// timeit's generated function reads the clock on the lines before and after its loop. Its set-up
-/// and its statement are pasted into the same function, and may read the clock too.
-void pair_timeit(Trace& trace, const std::vector<StackId>& stacks) {
-  std::map<StackId, std::vector<StackId>> by_caller;
-  for (const StackId stack : stacks) {
-    const Frame& frame = trace.frames[stack];
-    if ((frame.column == 0 || frame.column == kTimeitColumn) && user_called_timeit(trace, stack)) {
-      by_caller[frame.caller].push_back(stack);
-    }
-  }
-  for (const auto& [caller, reads] : by_caller) {
-    const auto [open, close] =
-        std::ranges::minmax(reads, {}, [&](StackId stack) { return trace.frames[stack].line; });
-    if (open != close)
-      trace.timer_pairs.push_back({.open = open, .close = close, .certain = reads.size() == 2});
   }
 }
 
@@ -161,6 +134,14 @@ void pair_by_order(Trace& trace, const std::set<StackId>& stacks) {
     trace.timer_pairs.push_back({.open = open, .close = close});
 }
 
+void list_unpaired(Trace& trace, const std::vector<UnpairedRead>& unclear) {
+  std::set<StackId> settled;
+  for (const TimerPair& pair : trace.timer_pairs) settled.insert({pair.open, pair.close});
+  for (const UnpairedRead& read : unclear) {
+    if (settled.insert(read.stack).second) trace.unpaired_reads.push_back(read);
+  }
+}
+
 }  // namespace
 
 void pair_timers(Trace& trace, SourceFiles& sources, const CommandRunner& run) {
@@ -169,25 +150,31 @@ void pair_timers(Trace& trace, SourceFiles& sources, const CommandRunner& run) {
   for (const ClockRead& read : trace.clock_reads) {
     if (!user_frames(trace, read.stack).empty()) unexamined.insert(read.stack);
   }
-  std::vector<StackId> timeit;
+  std::vector<StackId> harness;
   std::vector<StackId> python;
   std::vector<StackId> native;
   for (const StackId stack : unexamined) {
-    const Frame& innermost = trace.frames[stack];
-    if (trace.strings[innermost.file] == kTimeitFile) {
-      timeit.push_back(stack);
+    if (is_harness_read(trace, stack)) {
+      harness.push_back(stack);
     } else {
-      (innermost.kind == FrameKind::Python ? python : native).push_back(stack);
+      (trace.frames[stack].kind == FrameKind::Python ? python : native).push_back(stack);
     }
   }
-  pair_timeit(trace, timeit);
-  for (const StackId stack : timeit) unexamined.erase(stack);
+  pair_harness_reads(trace, harness);
+  for (const StackId stack : harness) unexamined.erase(stack);
+  std::vector<UnpairedRead> unclear;
   for (const ClockUses& found : {find_python_clock_uses(trace, python, sources, run),
                                  find_native_clock_uses(trace, native, sources)}) {
     pair_uses(trace, found.uses);
+    unclear.insert(unclear.end(), found.unclear.begin(), found.unclear.end());
     for (const StackId stack : found.examined) unexamined.erase(stack);
   }
   pair_by_order(trace, unexamined);
+  for (const StackId stack : unexamined) {
+    // Otherwise generated code or a library's inline function made the read.
+    if (trace.frames[stack].user_code) unclear.push_back({stack});
+  }
+  list_unpaired(trace, unclear);
 }
 
 }  // namespace gpudiag

@@ -15,7 +15,8 @@ namespace gpudiag {
 namespace {
 
 constexpr Nanos kAnalysisTimeout = 30 * kSecond;
-constexpr std::array kScripts{"call_sites.py", "clock_uses.py", "differences.py", "owners.py",
+constexpr std::array kScripts{"call_sites.py", "clock_uses.py", "differences.py",
+                              "labels.py",     "loose_ends.py", "owners.py",
                               "purposes.py",   "stamps.py",     "syntax_index.py"};
 
 void write_request(std::ostream& out, const Trace& trace, std::span<const StackId> stacks,
@@ -31,7 +32,9 @@ void write_request(std::ostream& out, const Trace& trace, std::span<const StackI
   }
   for (const StringId file : files) {
     if (const std::string* text = sources.text(trace.strings[file])) {
-      out << "file " << file << ' ' << text->size() << '\n' << *text;
+      out << "file " << file << ' ' << text->size() << ' '
+          << sources.is_unfiled(trace.strings[file]) << '\n'
+          << *text;
     }
   }
 }
@@ -46,9 +49,13 @@ ClockUses read_reply(const std::string& reply, const Trace& trace) {
     int depth = 0;
     if (!(words >> kind >> use.stack) || use.stack >= trace.frames.size()) continue;
     if (kind == "examined") found.examined.insert(use.stack);
+    if (kind == "unclear" && words >> depth)
+      found.unclear.push_back({use.stack, static_cast<std::uint8_t>(depth)});
     if (kind == "use" &&
         words >> use.subtraction >> use.closes >> depth >> use.owner >> use.certain) {
-      use.depth = static_cast<std::uint8_t>(depth);
+      use.naming.depth = static_cast<std::uint8_t>(depth);
+      std::getline(words.ignore(), use.naming.variable, ' ');
+      std::getline(words, use.naming.label);
       found.uses.insert(use);
     }
   }

@@ -32,3 +32,6 @@ struct Case {
   [[gnu::noinline]] static void name();              \
   static const Case name##_case(#name, spans, name); \
   static void name()
+
+/// Its expectation is in shared_cases.txt.
+#define SHARED_CASE(name) CASE(name, "shared")

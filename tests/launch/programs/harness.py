@@ -31,5 +31,8 @@ def case(spans, before_3_11=None):
     return run
 
 
+shared_case = case("shared")  # Its expectation is in shared_cases.txt.
+
+
 def keep(*values):
     return len(values)

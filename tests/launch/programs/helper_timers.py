@@ -5,7 +5,7 @@ import contextlib
 import time
 
 import timer_tools as tools
-from harness import case, keep, work
+from harness import case, keep, shared_case, work
 from timer_tools import Stopwatch, Timer, section, tic, timed, toc
 
 
@@ -19,7 +19,7 @@ def helpers_that_return_the_time():
     keep(tools.milliseconds() - start)
 
 
-@case("2 7")
+@shared_case
 def helper_that_takes_the_start():
     outer = tools.now()
     work(1)
@@ -30,7 +30,7 @@ def helper_that_takes_the_start():
     tools.report("all", outer)
 
 
-@case("3 6")
+@shared_case
 def helper_that_takes_both():
     a = tools.now()
     work(1)
@@ -42,7 +42,7 @@ def helper_that_takes_both():
     keep(tools.between(a, c), tools.between(start=b, end=d))
 
 
-@case("1 2")
+@shared_case
 def tic_and_toc():
     tic()
     work(1)
@@ -108,7 +108,7 @@ def nested_with_blocks():
     keep(inner)
 
 
-@case("3 6")
+@shared_case
 def overlapping_objects():
     first = Timer().start()
     work(1)
@@ -135,7 +135,7 @@ def one_name_in_two_functions():
     keep(watch.elapsed)
 
 
-@case("1 1 2 2")
+@shared_case
 def laps():
     watch = Stopwatch()
     for _ in range(2):
@@ -169,16 +169,16 @@ def one_class_as_a_limit_and_as_a_timer():
         keep(watch.read())
 
 
-@case("3 6")
-def named_sections():
+@shared_case
+def labelled_sections():
     sections = tools.Sections()
-    sections.enter("forward")
+    sections.enter("load")
     work(1)
-    sections.enter("backward")
+    sections.enter("solve")
     work(2)
-    sections.leave("forward")
+    sections.leave("load")
     work(4)
-    sections.leave("backward")
+    sections.leave("solve")
 
 
 @case("1 2")
@@ -334,3 +334,36 @@ def named_marks():
     work(4)
     mark("done")
     keep(marks["loaded"] - marks["start"], marks["done"] - marks["loaded"])
+
+
+@shared_case
+def labelled_blocks():
+    with section("forward"):
+        work(1)
+    with section(name="metrics"):
+        work(2)
+
+
+@shared_case
+def labelled_calls():
+    def benchmark(name, launches):
+        start = time.time()
+        work(launches)
+        keep(name, time.time() - start)
+
+    benchmark("naive", 1)
+    benchmark("tiled", 2)
+
+
+@case("1:encode 2:decode")
+def labelled_by_the_decorated_function():
+    @timed
+    def encode():
+        work(1)
+
+    @timed
+    def decode():
+        work(2)
+
+    encode()
+    decode()

@@ -8,7 +8,7 @@ import warnings
 from time import time as wall
 from types import SimpleNamespace
 
-from harness import begin, case, keep, work
+from harness import begin, case, keep, shared_case, work
 
 begin("module_level", "1 1")
 for _ in range(2):
@@ -80,7 +80,7 @@ def timeit_with_a_sleep_in_its_setup():
     timeit.timeit("work(1)", "time.sleep(0); work(16)", number=1, globals=globals())
 
 
-@case("1 2 3 4")
+@shared_case
 def consecutive_stamps():
     t0 = time.time()
     work(1)
@@ -107,7 +107,7 @@ def imagenet_lap_chain():
         end = time.time()
 
 
-@case("1 1 1")
+@shared_case
 def lap_chain_through_a_copy():
     last = time.time()
     for _ in range(3):
@@ -126,7 +126,7 @@ def lap_chain_through_a_swap():
         keep(current - previous)
 
 
-@case("1 1 1 1 4 4")
+@shared_case
 def epoch_around_steps():
     for _ in range(2):
         epoch_start = time.time()
@@ -138,7 +138,7 @@ def epoch_around_steps():
         keep(time.time() - epoch_start)
 
 
-@case("2")
+@shared_case
 def start_after_warm_up():
     start = time.time()
     for step in range(5):
@@ -148,8 +148,36 @@ def start_after_warm_up():
     keep(time.time() - start)
 
 
-@case("1 2 2 3 4")
+@shared_case
 def totals():
+    total = 0
+    for _ in range(2):
+        total -= time.time()
+        work(1)
+        total += time.time()
+        work(8)
+    once = -time.time()
+    work(2)
+    once += time.time()
+    keep(total + once)
+
+
+@shared_case
+def labelled_by_use():
+    start = time.time()
+    work(1)
+    keep(f"upload: {(time.time() - start) * 1e3:.1f} ms")
+    start = time.time()
+    work(2)
+    kernel_ms = (time.time() - start) * 1e3
+    start = time.time()
+    work(3)
+    dt = time.time() - start
+    keep(kernel_ms + dt)
+
+
+@case("1 2 2 3 4")
+def more_totals():
     t = -time.time()
     work(1)
     t += time.time()
@@ -168,7 +196,7 @@ def totals():
     keep(t, total, elapsed)
 
 
-@case("1 1")
+@shared_case
 def wrong_sign():
     for _ in range(2):
         start = time.time()
@@ -219,7 +247,7 @@ def lambdas():
     keep(taken())
 
 
-@case("1 1 2 2")
+@shared_case
 def best_and_worst():
     best, worst = 1e9, 0
     for _ in range(2):
@@ -309,7 +337,7 @@ def attributes_of_two_objects():
     keep(time.time() - run.began)
 
 
-@case("1 2")
+@shared_case
 def branches():
     for slow in (False, True):
         if slow:
@@ -332,7 +360,7 @@ def time_to_first_token():
     keep(first)
 
 
-@case("1")
+@shared_case
 def timer_inside_a_deadline():
     deadline = time.time() + 1000
     if deadline > time.time():
@@ -341,7 +369,7 @@ def timer_inside_a_deadline():
         keep(time.time() - start)
 
 
-@case("")
+@case("unpaired")
 def requests_in_flight_are_left_alone():
     sent = {}
     for request in range(2):

@@ -6,7 +6,7 @@ import random
 import threading
 import time
 
-from harness import case, keep, work
+from harness import case, keep, shared_case, work
 from timer_tools import Stopwatch
 
 PROGRAM_START = time.time()
@@ -16,7 +16,7 @@ def log(message):
     keep(f"[{time.time() - PROGRAM_START:8.2f}] {message}")
 
 
-@case("")
+@shared_case
 def deadline():
     deadline = time.monotonic() + 1000
     for _ in range(2):
@@ -26,7 +26,7 @@ def deadline():
         keep(deadline - time.monotonic())
 
 
-@case("")
+@shared_case
 def time_limit():
     start = time.time()
     steps = 0
@@ -45,7 +45,7 @@ def time_out_with_a_message():
     assert waited < 2000, f"took {waited} s"
 
 
-@case("")
+@shared_case
 def remaining_budget():
     start = time.time()
     work(1)
@@ -61,7 +61,7 @@ def time_out_argument():
     done.wait(timeout=time.time() - start)
 
 
-@case("")
+@shared_case
 def frame_limiter():
     for _ in range(2):
         start = time.perf_counter()
@@ -71,7 +71,7 @@ def frame_limiter():
             time.sleep(0.001 - spent)
 
 
-@case("")
+@shared_case
 def limiter_in_a_helper():
     def throttle(spent):
         time.sleep(max(0, 0.001 - spent))
@@ -101,7 +101,7 @@ def token_bucket():
             work(1)
 
 
-@case("")
+@case("unpaired")
 def fixed_rate_schedule():
     tick = time.monotonic()
     for _ in range(2):
@@ -110,7 +110,7 @@ def fixed_rate_schedule():
     keep(time.monotonic() - tick)
 
 
-@case("")
+@shared_case
 def heartbeat(period=0):
     last = time.time()
     for _ in range(2):
@@ -120,8 +120,8 @@ def heartbeat(period=0):
             last = time.time()
 
 
-@case("")
-def heartbeat_that_keeps_the_read():
+@shared_case
+def stamp_copied_on_some_passes():
     last = time.time()
     for step in range(4):
         work(1)
@@ -131,7 +131,7 @@ def heartbeat_that_keeps_the_read():
             last = current
 
 
-@case("")
+@shared_case
 def slow_step_alarm():
     for _ in range(2):
         start = time.time()
@@ -141,8 +141,8 @@ def slow_step_alarm():
             logging.warning("a step took %.1f s", seconds)
 
 
-@case("")
-def eta():
+@shared_case
+def progress():
     start = time.time()
     for done in range(1, 4):
         work(1)
@@ -214,8 +214,8 @@ def log_lines_with_the_running_time():
     log("done")
 
 
-@case("")
-def stamps_seeds_and_names():
+@shared_case
+def stamps_and_seeds():
     random.seed(time.time_ns())
     work(1)
     keep(f"run-{int(time.time())}.pt", time.strftime("%H:%M"))
@@ -241,7 +241,7 @@ def sleeps():
     time.sleep(0.001)
 
 
-@case("")
+@case("1?")
 def processor_time():
     start = time.process_time()
     work(1)
@@ -266,8 +266,8 @@ def watchdog_thread():
     thread.join()
 
 
-@case("")
-def alarms_behind_a_failed_test():
+@shared_case
+def alarm_after_an_early_return():
     start = time.time()
     work(1)
     gap = time.time() - start
@@ -301,7 +301,7 @@ def clock_that_starts_at_zero_is_left_alone():
     keep(uptime() - start)
 
 
-@case("")
+@case("unpaired")
 def first_and_last_record_are_left_alone():
     class Record:
         def __init__(self):
@@ -312,3 +312,30 @@ def first_and_last_record_are_left_alone():
         records.append(Record())
         work(1)
     keep(records[-1].at - records[0].at)
+
+
+@shared_case
+def start_that_is_moved():
+    start = time.time()
+    work(1)
+    start += 0.5
+    keep(time.time() - start)
+
+
+@shared_case
+def stamps_for_another_file():
+    job = threading.local()
+    job.launched_at = time.time()
+    work(1)
+    job.finished_at = time.time()
+
+
+@case("unpaired")
+def stamps_returned_in_a_tuple():
+    def run():
+        first = time.time()
+        work(1)
+        return first, time.time()
+
+    began, ended = run()
+    keep(ended - began)

@@ -6,6 +6,8 @@
 
 #include <chrono>
 #include <ctime>
+#include <map>
+#include <string>
 
 #include "harness.hpp"
 
@@ -47,6 +49,24 @@ double measure(Function&& function) {
   function();
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
 }
+
+inline double cpu_milliseconds() { return 1e3 * double(std::clock()) / CLOCKS_PER_SEC; }
+
+template <class Function>
+void benchmark(const char* name, Function function) {
+  const auto start = Clock::now();
+  function();
+  std::fprintf(stderr, "# %s %f\n", name, Seconds(Clock::now() - start).count());
+}
+
+class Sections {
+ public:
+  void enter(const std::string& name) { starts_[name] = Clock::now(); }
+  void leave(const std::string& name) { keep(Seconds(Clock::now() - starts_[name]).count()); }
+
+ private:
+  std::map<std::string, Clock::time_point> starts_;
+};
 
 class ScopeTimer {
  public:

@@ -91,7 +91,7 @@ CASE(wrappers, "1 2 3 4") {
   keep(t);
 }
 
-CASE(totals, "1 1 2") {
+SHARED_CASE(totals) {
   double total = 0;
   for (int i = 0; i < 2; ++i) {
     total -= cpu_second();
@@ -105,7 +105,7 @@ CASE(totals, "1 1 2") {
   keep(total + once);
 }
 
-CASE(lap_chain, "1 1 1") {
+SHARED_CASE(lap_chain_through_a_copy) {
   auto last = Clock::now();
   for (int i = 0; i < 3; ++i) {
     work(1);
@@ -115,7 +115,7 @@ CASE(lap_chain, "1 1 1") {
   }
 }
 
-CASE(wrong_sign, "1 1") {
+SHARED_CASE(wrong_sign) {
   for (int i = 0; i < 2; ++i) {
     const double start = cpu_second();
     work(1);
@@ -137,7 +137,7 @@ CASE(shadowed_names, "2 7") {
   keep((Clock::now() - start).count());
 }
 
-CASE(start_after_warm_up, "2") {
+SHARED_CASE(start_after_warm_up) {
   auto start = Clock::now();
   for (int step = 0; step < 5; ++step) {
     if (step == 3) start = Clock::now();
@@ -146,7 +146,7 @@ CASE(start_after_warm_up, "2") {
   keep(since(start));
 }
 
-CASE(helper_that_takes_the_start, "2 7") {
+SHARED_CASE(helper_that_takes_the_start) {
   const auto outer = Clock::now();
   work(1);
   const auto inner = Clock::now();
@@ -156,7 +156,7 @@ CASE(helper_that_takes_the_start, "2 7") {
   keep(since(outer));
 }
 
-CASE(helper_that_takes_both, "3 6") {
+SHARED_CASE(helper_that_takes_both) {
   timespec t[4];
   clock_gettime(CLOCK_REALTIME, &t[0]);
   work(1);
@@ -198,7 +198,7 @@ CASE(macros, "1 2 4 6") {
   TOCK(all);
 }
 
-CASE(scope_timers, "1 1 4") {
+CASE(scope_timers, "1:inner 1:inner 4:outer") {
   const ScopeTimer outer("outer");
   for (int i = 0; i < 2; ++i) {
     work(1);
@@ -207,7 +207,7 @@ CASE(scope_timers, "1 1 4") {
   }
 }
 
-CASE(overlapping_objects, "3 6") {
+SHARED_CASE(overlapping_objects) {
   Stopwatch first;
   Stopwatch second;
   work(8);
@@ -230,7 +230,7 @@ CASE(member_initializers, "2 7") {
   keep(outer.seconds());
 }
 
-CASE(tic_and_toc, "1 2") {
+SHARED_CASE(tic_and_toc) {
   tic();
   work(1);
   keep(toc());
@@ -251,7 +251,7 @@ CASE(helpers_in_several_steps, "1 2") {
   keep(2e9 / (nanoseconds() - start));
 }
 
-CASE(laps, "1 1 2 2") {
+SHARED_CASE(laps) {
   Stopwatch watch;
   for (int i = 0; i < 2; ++i) {
     work(1);
@@ -282,7 +282,7 @@ CASE(vector_of_stamps, "1 1") {
   for (int i = 0; i < 2; ++i) keep((stamps[i + 1] - stamps[i]).count());
 }
 
-CASE(best_of_several, "1 1 2 2") {
+SHARED_CASE(best_and_worst) {
   double best = 1e9;
   double worst = 0;
   for (int i = 0; i < 2; ++i) {
@@ -297,7 +297,150 @@ CASE(best_of_several, "1 1 2 2") {
   keep(best + worst);
 }
 
-CASE(deadline, "") {
+CASE(c_clocks, "1 2 3 4") {
+  const clock_t a = clock();
+  work(1);
+  const clock_t b = clock();
+  keep((double)(b - a) / CLOCKS_PER_SEC);
+  const double began = cpu_milliseconds();
+  work(2);
+  keep(cpu_milliseconds() - began);
+  timespec first, last;
+  timespec_get(&first, TIME_UTC);
+  work(3);
+  std::timespec_get(&last, TIME_UTC);
+  keep(between(first, last));
+  const std::clock_t start = std::clock();
+  work(4);
+  keep(difftime(std::clock(), start) / CLOCKS_PER_SEC);
+}
+
+CASE(busy_wait_on_the_cpu_clock, "") {
+  const clock_t start = clock();
+  work(1);
+  while (clock() - start < 100) {
+  }
+}
+
+SHARED_CASE(branches) {
+  for (int i = 0; i < 2; ++i) {
+    double start;
+    if (i == 0) {
+      start = cpu_second();
+    } else {
+      start = cpu_second();
+      work(1);
+    }
+    work(1);
+    keep(cpu_second() - start);
+  }
+}
+
+SHARED_CASE(consecutive_stamps) {
+  const double t0 = cpu_second();
+  work(1);
+  const double t1 = cpu_second();
+  work(2);
+  const double t2 = cpu_second();
+  work(1);
+  const double t3 = cpu_second();
+  keep(t1 - t0);
+  keep(t2 - t1);
+  keep(t2 - t0);
+  keep(t3 - t0);
+}
+
+SHARED_CASE(epoch_around_steps) {
+  for (int epoch = 0; epoch < 2; ++epoch) {
+    const auto began = Clock::now();
+    for (int step = 0; step < 2; ++step) {
+      const auto start = Clock::now();
+      work(1);
+      keep(since(start));
+      work(1);
+    }
+    keep(since(began));
+  }
+}
+
+SHARED_CASE(timer_inside_a_deadline) {
+  const double began = cpu_second();
+  work(8);
+  if (cpu_second() - began < 1000) {
+    const double start = cpu_second();
+    work(1);
+    keep(cpu_second() - start);
+  }
+}
+
+SHARED_CASE(labelled_blocks) {
+  {
+    const ScopeTimer timer("forward");
+    work(1);
+  }
+  {
+    const ScopeTimer timer("metrics");
+    work(2);
+  }
+}
+
+SHARED_CASE(labelled_calls) {
+  benchmark("naive", [] { work(1); });
+  benchmark("tiled", [] { work(2); });
+}
+
+SHARED_CASE(labelled_sections) {
+  Sections sections;
+  sections.enter("load");
+  work(1);
+  sections.enter("solve");
+  work(2);
+  sections.leave("load");
+  work(4);
+  sections.leave("solve");
+}
+
+SHARED_CASE(labelled_by_use) {
+  double start = cpu_second();
+  work(1);
+  std::fprintf(stderr, "upload: %.1f ms\n", (cpu_second() - start) * 1e3);
+  start = cpu_second();
+  work(2);
+  const double kernel_ms = (cpu_second() - start) * 1e3;
+  start = cpu_second();
+  work(3);
+  const double dt = cpu_second() - start;
+  keep(kernel_ms + dt);
+}
+
+SHARED_CASE(start_that_is_moved) {
+  double start = cpu_second();
+  work(1);
+  start += 0.5;
+  keep(cpu_second() - start);
+}
+
+SHARED_CASE(stamp_copied_on_some_passes) {
+  double reported = cpu_second();
+  for (int i = 0; i < 4; ++i) {
+    work(1);
+    const double now = cpu_second();
+    if (i % 2 == 1) {
+      keep(now - reported);
+      reported = now;
+    }
+  }
+}
+
+Clock::time_point job_began, job_ended;
+
+SHARED_CASE(stamps_for_another_file) {
+  job_began = Clock::now();
+  work(1);
+  job_ended = Clock::now();
+}
+
+SHARED_CASE(deadline) {
   const auto deadline = Clock::now() + std::chrono::seconds(1000);
   for (int i = 0; i < 2 && Clock::now() < deadline; ++i) {
     work(1);
@@ -305,7 +448,7 @@ CASE(deadline, "") {
   }
 }
 
-CASE(time_limits, "") {
+SHARED_CASE(time_limit) {
   const auto start = Clock::now();
   const Stopwatch watch;
   for (int i = 0; i < 2; ++i) {
@@ -317,14 +460,14 @@ CASE(time_limits, "") {
   while (watch.seconds() > 1000 || expired) work(1);
 }
 
-CASE(remaining_budget, "") {
+SHARED_CASE(remaining_budget) {
   const double start = cpu_second();
   work(1);
   keep(3600 - (cpu_second() - start));
   keep(3600 + start - cpu_second());
 }
 
-CASE(frame_limiter, "") {
+SHARED_CASE(frame_limiter) {
   for (int i = 0; i < 2; ++i) {
     const long long start = microseconds();
     work(1);
@@ -333,13 +476,13 @@ CASE(frame_limiter, "") {
   }
 }
 
-CASE(limiter_in_a_helper, "") {
+SHARED_CASE(limiter_in_a_helper) {
   const double start = cpu_second();
   work(1);
   throttle(cpu_second() - start);
 }
 
-CASE(alarm_after_an_early_return, "") {
+SHARED_CASE(alarm_after_an_early_return) {
   const double start = cpu_second();
   work(1);
   const double gap = cpu_second() - start;
@@ -347,9 +490,8 @@ CASE(alarm_after_an_early_return, "") {
   keep(gap);
 }
 
-CASE(heartbeats, "") {
+SHARED_CASE(heartbeat) {
   double last = cpu_second();
-  double reported = cpu_second();
   const double period = 0;
   for (int i = 0; i < 4; ++i) {
     work(1);
@@ -357,22 +499,17 @@ CASE(heartbeats, "") {
       keep(cpu_second() - last);
       last = cpu_second();
     }
-    const double now = cpu_second();
-    if (i % 2 == 1) {
-      keep(now - reported);
-      reported = now;
-    }
   }
 }
 
-CASE(slow_step_alarm, "") {
+SHARED_CASE(slow_step_alarm) {
   const auto start = Clock::now();
   work(1);
   const double seconds = since(start);
   if (seconds > 30) std::printf("a step took %f s\n", seconds);
 }
 
-CASE(progress, "") {
+SHARED_CASE(progress) {
   const double start = cpu_second();
   const Stopwatch watch;
   for (int done = 1; done < 4; ++done) {
@@ -382,7 +519,7 @@ CASE(progress, "") {
   }
 }
 
-CASE(seeds_and_stamps, "") {
+SHARED_CASE(stamps_and_seeds) {
   const auto seed = Clock::now().time_since_epoch().count();
   work(1);
   const long long logged = microseconds();

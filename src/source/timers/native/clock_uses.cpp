@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "source/timers/clock_use.hpp"
+#include "source/timers/native/labels.hpp"
 #include "source/timers/native/purpose.hpp"
 #include "trace/stacks.hpp"
 
@@ -33,9 +34,42 @@ class Analysis {
       if (code_[at] == "+=") take_total(at);
       if (code_.is_call(at)) take_unseen_function(at);
     }
+    for (const auto& [call, read] : stamps_.reads()) {
+      if (leaves_sight(call)) found_.unclear.push_back({read.stack, read.depth});
+    }
   }
 
  private:
+  /// Whether a read is put in a member or a global that only another file can subtract.
+  bool leaves_sight(Position call) const {
+    for (Position at = code_.statement(call).begin; at <= call; ++at) {
+      const Store* store = variables_.store_of_value(at);
+      if (store != nullptr && store->kind == StoreKind::Assign && store->value.holds(call) &&
+          !variables_.is_local(store->target) && variables_.loads(*store).empty() &&
+          !stamps_.of(store->value).empty()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// A difference of two times, of which it is not known which reads they are.
+  void take_unclear(const Difference& difference) {
+    const auto reads_of = [&](const std::vector<Stamp>& stamps) {
+      std::vector<const Read*> reads;
+      for (const Stamp& stamp : stamps)
+        std::ranges::copy(stamps_.reads_of(stamp), std::back_inserter(reads));
+      return reads;
+    };
+    const std::vector<const Read*> opens = reads_of(difference.opens);
+    if (opens.empty()) return;
+    for (const Read* close : reads_of(difference.closes)) {
+      if (!Purpose(code_, variables_, stamps_, *close, opens).measures(difference.value)) continue;
+      found_.unclear.push_back({close->stack, close->depth});
+      for (const Read* open : opens) found_.unclear.push_back({open->stack, open->depth});
+    }
+  }
+
   bool continues_product(Position at) const {
     const char first = code_[at][0];
     return code_.is_name(at) || (first >= '0' && first <= '9') ||
@@ -50,13 +84,16 @@ class Analysis {
     const Stretch left{before + 1, minus};
     const Stretch right{minus + 1, end};
     if (code_[before] == "-" || left.begin == left.end) return;
-    Difference difference{{left.begin, end}, stamps_.of(left)};
+    Difference difference{{left.begin, end}, stamps_.possibly_of(left)};
     if (difference.closes.empty()) return;
-    difference.opens = stamps_.of(right);
+    difference.opens = stamps_.possibly_of(right);
+    if (stamps_.of(left).empty() || stamps_.of(right).empty()) return take_unclear(difference);
     if (is_one_series(difference)) {
       // Each item less the one before. A loop that adds two may want every second lap only.
       const std::string text = code_.text(difference.value);
-      if (text.find("+1]") == std::string::npos && text.find("-1]") == std::string::npos) return;
+      if (text.find("+1]") == std::string::npos && text.find("-1]") == std::string::npos) {
+        return take_unclear(difference);
+      }
       difference.certain = std::ranges::count_if(difference.closes, [&](const Stamp& stamp) {
                              return variables_.control(stamp.call, true) != nullptr;
                            }) <= 1;
@@ -125,9 +162,9 @@ class Analysis {
     // Such functions disagree about the order of their arguments.
     if (is_reversed(difference)) {
       std::swap(difference.closes, difference.opens);
-    } else if (code_[callee] != "timersub" &&
+    } else if (!code_.is(callee, {"timersub", "difftime"}) &&
                !is_reversed({difference.value, operands[1], operands[0]})) {
-      return;
+      return take_unclear(difference);
     }
     take(difference);
   }
@@ -174,8 +211,9 @@ class Analysis {
       } else if (functions.size() == 1 && !read.callers.empty()) {
         owner = fmt::format("{}:{}", read.callers[0].file, read.callers[0].line);
       }
-      found_.uses.insert(
-          {read.stack, name, closes, read.depth, owner, read.certain && difference.certain});
+      const bool shared = held.name != 0 || functions.size() > 1;
+      found_.uses.insert({read.stack, name, closes, owner, read.certain && difference.certain,
+                          name_timer(code_, variables_, read, shared, difference.value)});
     };
     for (const Stamp& stamp : difference.closes) {
       for (const Read* read : stamps_.reads_of(stamp)) {
@@ -301,6 +339,12 @@ ClockUses find_native_clock_uses(const Trace& trace, std::span<const StackId> st
     }
   }
   native::Analysis(code, variables, stamps, found).run();
+  std::set<StackId> placed;
+  for (const auto& [call, read] : stamps.reads()) placed.insert(read.stack);
+  for (const StackId stack : found.examined) {
+    // The line shows no clock, as with a macro from a header that is out of sight.
+    if (!placed.contains(stack) && trace.frames[stack].user_code) found.unclear.push_back({stack});
+  }
   return found;
 }
 

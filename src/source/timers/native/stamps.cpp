@@ -31,7 +31,7 @@ bool mentions_any(std::string_view name, std::initializer_list<std::string_view>
 
 std::vector<Position> Stamps::clock_calls_at(const Place& place) const {
   return code_.calls_at(place, [&](Position name) {
-    return code_.is(name, {"now", "omp_get_wtime", "MPI_Wtime"}) ||
+    return code_.is(name, {"now", "clock", "omp_get_wtime", "MPI_Wtime"}) ||
            has_output_argument(code_[name]);
   });
 }
@@ -91,7 +91,8 @@ void Stamps::place_read(StackId stack, const std::vector<Place>& frames, std::si
     const std::vector<Place> callers(frames.begin() + static_cast<std::ptrdiff_t>(caller),
                                      frames.end());
     for (const Position call : calls)
-      reads_.emplace(call, Read{stack, depth, call, callers, certain});
+      reads_.emplace(call,
+                     Read{stack, depth, call, callers, certain, static_cast<std::uint8_t>(caller)});
     if (callers.empty() || !is_returned(calls[0])) return;
     const std::string_view helper = code_.function(calls[0]).name;
     calls = code_.calls_at(callers[0], [&](Position name) { return code_[name] == helper; });
@@ -119,6 +120,11 @@ std::vector<Stamp> Stamps::of(Stretch expression) const {
   std::vector<Stamp> found = follow(expression, {}, search);
   if (search.untraceable) found.clear();
   return found;
+}
+
+std::vector<Stamp> Stamps::possibly_of(Stretch expression) const {
+  Search search;
+  return follow(expression, {}, search);
 }
 
 std::vector<Stamp> Stamps::follow(Stretch expression, const Stamp& route, Search& search) const {

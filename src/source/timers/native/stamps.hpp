@@ -13,6 +13,7 @@ struct Read {
   Position call = 0;
   std::vector<Place> callers;  ///< Of the function that holds the call, innermost first.
   bool certain = true;
+  std::uint8_t first_caller = 0;  ///< The place of `callers[0]` in the stack.
 };
 
 /// A call whose clock reading an expression may hold, and how the value gets there.
@@ -37,6 +38,8 @@ class Stamps {
 
   /// Empty too where the trace cannot tell which of its reads a variable holds.
   std::vector<Stamp> of(Stretch expression) const;
+  std::vector<Stamp> possibly_of(Stretch expression) const;
+  const std::multimap<Position, Read>& reads() const { return reads_; }
   std::vector<const Read*> reads_of(const Stamp& stamp) const;
 
  private:

@@ -13,7 +13,7 @@ bool is_literal(const Outline& code, Stretch index) {
 }  // namespace
 
 bool has_output_argument(std::string_view clock) {
-  return clock == "clock_gettime" || clock == "gettimeofday";
+  return clock == "clock_gettime" || clock == "gettimeofday" || clock == "timespec_get";
 }
 
 Variables::Variables(const Outline& code) : code_(code), declares_(code.size() + 1) {
@@ -54,7 +54,7 @@ void Variables::find_store(Position at) {
     return;
   } else if (has_output_argument(code_[at])) {
     const std::vector<Stretch> arguments = code_.split(code_.inside(at + 1), {","});
-    const Stretch output = code_[at] == "gettimeofday" ? arguments.front() : arguments.back();
+    const Stretch output = code_[at] == "clock_gettime" ? arguments.back() : arguments.front();
     const bool bracketed = code_[output.end - 1] == ")";  // &(timer.start)
     store = {before(output.end - (bracketed ? 1 : 0)), {at, code_.after(at + 1)}};
   } else if (code_.is(at, {"push_back", "emplace_back", "push"}) && code_.is(at - 1, {".", "->"})) {
@@ -79,7 +79,7 @@ void Variables::add(const Store& store) {
 /// `void stamp(Time& time) { time = Clock::now(); }` makes each of its calls a store.
 void Variables::pass_to_callers(const Store& store) {
   const Position clock = code_.before(store.value.end - 1);
-  if (code_[clock] != "now" && !has_output_argument(code_[clock])) return;
+  if (!code_.is(clock, {"now", "clock"}) && !has_output_argument(code_[clock])) return;
   const std::optional<std::size_t> number = parameter_number(store.target);
   if (!number || !code_.is(declaration(store.target) - 1, {"&", "*"})) return;
   filling_calls_.insert(clock);

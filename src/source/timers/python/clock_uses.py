@@ -3,12 +3,13 @@
 The file named on the command line holds these lines:
 
     stack ID (FILE LINE END_COLUMN)...    the user's frames at a read, innermost first
-    file FILE SIZE                        followed by SIZE bytes of source
+    file FILE SIZE IS_CELL                followed by SIZE bytes of source
 
 The reply on standard output has the fields of ClockUse (../clock_use.hpp):
 
     examined ID
-    use ID SUBTRACTION CLOSES DEPTH OWNER CERTAIN
+    use ID SUBTRACTION CLOSES DEPTH OWNER CERTAIN VARIABLE LABEL
+    unclear ID DEPTH
 """
 
 from __future__ import annotations
@@ -20,6 +21,8 @@ from collections.abc import Iterator
 
 from call_sites import CallSites, Frame, Read
 from differences import Difference, Differences
+from labels import Labels, Naming
+from loose_ends import LooseEnds
 from owners import Owners
 from purposes import Purpose
 from stamps import Stamp, Stamps
@@ -27,26 +30,32 @@ from syntax_index import SyntaxIndex
 
 
 class Analysis:
-    def __init__(self, trees: dict[int, ast.Module], stacks: dict[int, list[Frame]]) -> None:
-        self.index = SyntaxIndex(list(trees.values()))
+    def __init__(
+        self, trees: dict[int, ast.Module], stacks: dict[int, list[Frame]], cells: list[ast.Module]
+    ) -> None:
+        self.index = SyntaxIndex(list(trees.values()), cells)
         self.sites = CallSites(trees, self.index)
         self.stamps = Stamps(self.index, self.sites)
         self.owners = Owners(self.sites)
+        self.labels = Labels(self.sites)
         self.examined = [stack for stack, frames in stacks.items() if frames[0].file in trees]
         for stack in self.examined:
             self.stamps.place_read(stack, stacks[stack])
 
     def reply(self) -> Iterator[str]:
         yield from (f"examined {stack}" for stack in self.examined)
-        for number, difference in enumerate(Differences(self.stamps)):
-            for read, closes, owner in self.uses(difference):
+        differences = list(Differences(self.stamps))
+        for number, difference in enumerate(differences):
+            for read, closes, owner, naming in self.uses(difference):
                 certain = read.certain and difference.certain
                 yield (
-                    f"use {read.stack} python-{number} {closes:d} {read.depth} "
-                    f"{hash(owner)} {certain:d}"
+                    f"use {read.stack} python-{number} {closes:d} {naming.depth} {hash(owner)} "
+                    f"{certain:d} {naming.variable} {' '.join(naming.label.split())}"
                 )
+        for read in LooseEnds(self.stamps, {difference.node for difference in differences}):
+            yield f"unclear {read.stack} {read.depth}"
 
-    def uses(self, difference: Difference) -> Iterator[tuple[Read, bool, str]]:
+    def uses(self, difference: Difference) -> Iterator[tuple[Read, bool, str, Naming]]:
         opens = [(stamp, read) for stamp in difference.opens for read in self.reads_of(stamp)]
         open_reads = [read for _, read in opens]
         held = next((stamp.route.load for stamp in difference.opens if stamp.route.load), None)
@@ -60,13 +69,17 @@ class Analysis:
                 return self.owners.of_holder(table, read.frames)
             return self.owners.of_local(stamp.call, read.frames) if len(scopes) == 1 else ""
 
+        def naming(stamp: Stamp, read: Read) -> Naming:
+            shared = held is not None or len(scopes) > 1
+            return self.labels.of(stamp.call, read, shared, difference.node)
+
         for stamp in difference.closes:
             for read in self.reads_of(stamp):
                 if not self.ran_under(handed[len(stamp.route.arguments) :], read):
                     continue
                 if Purpose(self.stamps, read, open_reads).measures(difference.node):
-                    yield read, True, owner(stamp, read)
-        yield from ((read, False, owner(stamp, read)) for stamp, read in opens)
+                    yield read, True, owner(stamp, read), naming(stamp, read)
+        yield from ((read, False, owner(stamp, read), naming(stamp, read)) for stamp, read in opens)
 
     def reads_of(self, stamp: Stamp) -> list[Read]:
         reads = self.stamps.reads[stamp.call]
@@ -84,6 +97,7 @@ class Analysis:
 def read_request(path: str) -> Analysis:
     trees = {}
     stacks = {}
+    cells = []
     with open(path, "rb") as request:
         while words := request.readline().split():
             first, *rest = map(int, words[1:])
@@ -94,10 +108,13 @@ def read_request(path: str) -> Analysis:
                 trees[first] = ast.parse(request.read(rest[0]))
             except (SyntaxError, ValueError, RecursionError):
                 continue  # Its reads stay unexamined.
-    return Analysis(trees, stacks)
+            if rest[1]:
+                cells.append(trees[first])
+    return Analysis(trees, stacks, cells)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     sys.setrecursionlimit(10_000)
-    print(*read_request(sys.argv[1]).reply(), sep="\n")
+    reply = "\n".join(read_request(sys.argv[1]).reply())
+    sys.stdout.buffer.write(reply.encode(errors="replace"))

@@ -19,6 +19,8 @@ from syntax_index import (
     variable_key,
 )
 
+# People take these for a stopwatch, but may as well mean to measure the CPU.
+CPU_CLOCKS = {"process_time", "process_time_ns", "CLOCK_PROCESS_CPUTIME_ID"}
 CLOCKS = {"default_timer", "now", "utcnow", "today"} | {
     name + unit
     for name in ("time", "perf_counter", "monotonic", "clock_gettime")
@@ -87,13 +89,14 @@ class Stamps:
         self.index = index
         self.sites = sites
         self.reads: dict[ast.AST, list[Read]] = defaultdict(list)
-        self.clocks = CLOCKS | set(self.clock_aliases())
+        self.cpu_clocks = CPU_CLOCKS | set(self.aliases(CPU_CLOCKS))
+        self.clocks = CLOCKS | set(self.aliases(CLOCKS)) | self.cpu_clocks
 
-    def clock_aliases(self) -> Iterator[str]:
+    def aliases(self, names: set[str]) -> Iterator[str]:
         for node in self.index.nodes:
-            if isinstance(node, ast.alias) and node.asname and node.name in CLOCKS:
+            if isinstance(node, ast.alias) and node.asname and node.name in names:
                 yield node.asname
-            elif isinstance(node, ast.Assign) and last_word(node.value) in CLOCKS:
+            elif isinstance(node, ast.Assign) and last_word(node.value) in names:
                 yield from map(last_word, node.targets)
 
     def place_read(self, stack: int, frames: list[Frame]) -> None:
@@ -108,7 +111,8 @@ class Stamps:
             ]
             # The line alone cannot tell two reads apart, and time.sleep reads the clock too.
             sleeps = any(callee_name(call) == "sleep" for call in here)
-            certain = certain and len(calls) == 1 and not sleeps
+            words = {last_word(part) for call in calls for part in (call.func, *call.args)}
+            certain = certain and len(calls) == 1 and not sleeps and not words & self.cpu_clocks
             for call in calls:
                 self.reads[call].append(Read(stack, depth, frames[depth:], certain))
             if not calls or not self.is_returned(calls[0]):

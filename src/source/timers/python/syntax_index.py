@@ -67,7 +67,8 @@ def argument_for(parameter: ast.arg, function: ast.AST, call: ast.Call) -> ast.e
 class SyntaxIndex:
     """Several files, indexed together since an attribute may be set in one and read in another."""
 
-    def __init__(self, trees: list[ast.Module]) -> None:
+    def __init__(self, trees: list[ast.Module], cells: list[ast.Module]) -> None:
+        self.cells = cells  # Those of a notebook, which share their globals
         self.parent: dict[ast.AST, ast.AST] = {}
         self.stores: dict[str, list[ast.AST]] = defaultdict(list)
         self.loads: dict[str, list[ast.AST]] = defaultdict(list)
@@ -211,7 +212,7 @@ class SyntaxIndex:
             if scope in owners and (scope, name) not in self._shared:
                 break
             scope = self.scope(scope)
-        return scope
+        return self.cells[0] if scope in self.cells else scope
 
     def may_be_same(self, first: ast.AST, second: ast.AST) -> bool:
         """Whether two nodes with the same key can name the same variable."""
