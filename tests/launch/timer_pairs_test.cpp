@@ -10,7 +10,9 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <random>
+#include <set>
 #include <sstream>
 
 #include "analysis/timeline/timeline.hpp"

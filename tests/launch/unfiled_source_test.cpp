@@ -115,7 +115,7 @@ launch = ctypes.CDLL("libcuda.so.1").fake_launch
 odd = [None, (), (print,), (1, None, "text", 2), (1, None, [1, None], 2), (1, None, ["x"] * 999, 2)]
 for i in range(3000):
     linecache.cache = {f"/nowhere/{i - n}.py": odd[n % 6] for n in range(i % 200)} if i % 9 else i
-    exec(compile("time.time(); launch()", f"/nowhere/{i}.py", "exec"))
+    exec(compile("time.time(); launch();", f"/nowhere/{i}.py", "exec"))
 linecache.cache = {}
 )");
   const TracedRun run = trace_command({python(), "-B", program});

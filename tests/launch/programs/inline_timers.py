@@ -327,7 +327,7 @@ def dict_of_stamps():
     keep(at["loaded"] - at["start"], at["done"] - at["start"])
 
 
-@case("3")
+@case("3 unpaired")
 def attributes_of_two_objects():
     run, step = SimpleNamespace(), SimpleNamespace()
     run.began = time.time()
@@ -369,7 +369,7 @@ def timer_inside_a_deadline():
         keep(time.time() - start)
 
 
-@case("unpaired")
+@case("")
 def requests_in_flight_are_left_alone():
     sent = {}
     for request in range(2):

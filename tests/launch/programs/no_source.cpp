@@ -14,7 +14,7 @@ CASE(plain_timer, "1? 1?") {
   }
 }
 
-CASE(deadline, "") {
+CASE(deadline, "unpaired") {
   for (int i = 0; i < passes && cpu_second() > 0; ++i) work(1);
 }
 

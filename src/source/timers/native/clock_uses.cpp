@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "source/timers/clock_use.hpp"
 #include "source/timers/native/labels.hpp"
@@ -288,7 +287,9 @@ class Analysis {
   /// the same block.
   std::string constructed(const Block& function, std::span<const Place> callers) const {
     const Place& place = callers[0];
-    for (const Position type : code_.mentions(function.class_name) | std::views::reverse) {
+    const std::span<const Position> mentions = code_.mentions(function.class_name);
+    for (auto next = mentions.rbegin(); next != mentions.rend(); ++next) {
+      const Position type = *next;
       const Position object = code_[type - 1] == "=" ? type - 2 : type + 1;
       if (!variables_.is_declaration(object) || !Outline::contains(code_.block(type), place))
         continue;

@@ -1,7 +1,6 @@
 #include "source/timers/native/labels.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 namespace gpudiag::native {
 namespace {
@@ -20,19 +19,20 @@ bool is_one_of(std::string_view name, std::initializer_list<std::string_view> na
 }
 
 bool takes_a_label(const Outline& code, const Block& function) {
-  if (function.parameters == 0) return false;
-  const Stretch list = code.inside(function.parameters);
-  return std::ranges::any_of(
-      std::views::iota(list.begin, std::max(list.begin, list.end)), [&](Position at) {
-        return code.is(at, {"name", "label", "tag", "title", "section", "stage", "phase", "what"});
-      });
+  return function.parameters != 0 && code.inside(function.parameters).has([&](Position at) {
+    return code.is(at, {"name", "label", "tag", "title", "section", "stage", "phase", "what"});
+  });
+}
+
+/// A lambda among the arguments ends the statement, and leaves their bracket open.
+std::string text_given_to(const Outline& code, Position call) {
+  const bool closed = code.after(call + 1) > call + 2;
+  return first_text(code, {call, closed ? code.after(call + 1) : code.statement(call).end});
 }
 
 /// By its name, or by taking a label. One with a loop does work of its own.
 bool keeps_time(const Outline& code, const Block& function) {
-  for (Position at = function.begin; at < function.end; ++at) {
-    if (code.is(at, {"for", "while"})) return false;
-  }
+  if (function.has([&](Position at) { return code.is(at, {"for", "while"}); })) return false;
   const auto is_timer = [](std::string_view name) {
     return mentions_any(
                name, {"timer", "timing", "stopwatch", "chrono", "profiler", "elapsed", "since"}) ||
@@ -103,7 +103,7 @@ Naming name_timer(const Outline& code, const Variables& variables, const Read& r
     } else if (code.is(call - 1, {".", "->"})) {
       object = variables.before(call - 1).name;
     }
-    std::string label = call != 0 ? first_text(code, code.inside(call + 1)) : "";
+    std::string label = call != 0 ? text_given_to(code, call) : "";
     if (object != 0) {
       naming.variable = code[object];
       const Position declared = variables.declaration(variables.at(object));
@@ -117,7 +117,7 @@ Naming name_timer(const Outline& code, const Variables& variables, const Read& r
   if (climbed > 0) return naming;
   if (!read.callers.empty() && takes_a_label(code, *function)) {
     const Position call = call_of(code, *function, read.callers[0]);
-    if (call != 0) naming.label = first_text(code, code.inside(call + 1));
+    if (call != 0) naming.label = text_given_to(code, call);
   }
   if (naming.label.empty()) naming.label = printed_text(code, difference);
   if (const Position result = result_variable(code, variables, difference); result != 0) {

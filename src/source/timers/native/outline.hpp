@@ -17,6 +17,12 @@ struct Stretch {
   Position end = 0;
 
   bool holds(Position at) const { return at >= begin && at < end; }
+  bool has(const auto& wanted) const {
+    for (Position at = begin; at < end; ++at) {
+      if (wanted(at)) return true;
+    }
+    return false;
+  }
 };
 
 enum class BlockKind : std::uint8_t { Plain, Class, Function, Loop, Branch };

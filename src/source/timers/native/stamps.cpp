@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <ranges>
 
 namespace gpudiag::native {
 namespace {
@@ -16,8 +15,7 @@ void add(std::vector<Stamp>& stamps, const std::vector<Stamp>& more) {
 
 /// Whether it takes a part of a timespec or timeval.
 bool has_time_field(const Outline& code, Stretch expression) {
-  return std::ranges::any_of(std::views::iota(expression.begin, expression.end),
-                             [&](Position at) { return code[at].starts_with("tv_"); });
+  return expression.has([&](Position at) { return code[at].starts_with("tv_"); });
 }
 
 }  // namespace
@@ -111,7 +109,7 @@ bool Stamps::is_returned(Position call) const {
 std::vector<const Read*> Stamps::reads_of(const Stamp& stamp) const {
   std::vector<const Read*> found;
   const auto [first, last] = reads_.equal_range(stamp.call);
-  for (const auto& [call, read] : std::ranges::subrange(first, last)) found.push_back(&read);
+  for (auto entry = first; entry != last; ++entry) found.push_back(&entry->second);
   return found;
 }
 
@@ -148,8 +146,7 @@ std::vector<Stamp> Stamps::follow(Stretch expression, const Stamp& route, Search
 bool Stamps::converts(Position callee) const {
   if (!code_.is_name(callee)) return true;
   return std::ranges::none_of(code_.functions(code_[callee]), [&](const Block* function) {
-    return std::ranges::any_of(std::views::iota(function->begin, function->end),
-                               [&](Position at) { return code_[at] == "-"; });
+    return function->has([&](Position at) { return code_[at] == "-"; });
   });
 }
 

@@ -1,7 +1,6 @@
 #include "source/timers/native/variables.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 namespace gpudiag::native {
 namespace {
@@ -125,7 +124,9 @@ Variable Variables::before(Position end) const {
 
 Position Variables::declaration(const Variable& variable) const {
   if (variable.object.end != 0 || code_[variable.name - 1] == "->") return 0;
-  for (const Position at : code_.mentions(code_[variable.name]) | std::views::reverse) {
+  const std::span<const Position> mentions = code_.mentions(code_[variable.name]);
+  for (auto next = mentions.rbegin(); next != mentions.rend(); ++next) {
+    const Position at = *next;
     if (at <= variable.name && declares_[at] && code_.block(at).holds(variable.name)) return at;
   }
   return 0;
@@ -157,7 +158,8 @@ bool Variables::may_be_same(const Variable& first, const Variable& second) const
 std::vector<const Store*> Variables::stores(const Variable& variable) const {
   std::vector<const Store*> found;
   const auto [first, last] = stores_.equal_range(code_[variable.name]);
-  for (const auto& [name, store] : std::ranges::subrange(first, last)) {
+  for (auto entry = first; entry != last; ++entry) {
+    const Store& store = entry->second;
     const bool fixed = is_literal(code_, store.target.index) || is_literal(code_, variable.index);
     const bool same_item = !fixed || code_.text(store.target.index) == code_.text(variable.index);
     if (same_item && may_be_same(store.target, variable)) found.push_back(&store);

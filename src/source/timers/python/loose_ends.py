@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from call_sites import Read
 from purposes import Purpose
 from stamps import SCALING, Stamps
-from syntax_index import argument_for, callee_name, is_operation, parameters
+from syntax_index import argument_for, callee_name, is_operation, parameters, variable_key
 
 COLLECTING = {"append", "appendleft", "add", "put", "put_nowait", "insert", "setdefault"}
 # Their results are no longer times.
@@ -79,6 +79,7 @@ class LooseEnds:
         parent = self.index.parent[node]
         if isinstance(node, ast.arg) or isinstance(getattr(node, "ctx", None), ast.Store):
             yield from getattr(node, "elts", None) or self.index.loads_of(node)
+            yield from self.adjustments(node)
             if isinstance(node, ast.Subscript):
                 yield from self.mentions(node.value)
         elif isinstance(parent, CARRIERS) or is_operation(parent, *SCALING):
@@ -96,6 +97,13 @@ class LooseEnds:
             call = parent if isinstance(parent, ast.Call) else self.index.parent[parent]
             if isinstance(call, ast.Call) and callee_name(call) not in FINAL:
                 yield from self.receivers(node, call)
+
+    def adjustments(self, store: ast.AST) -> Iterator[ast.AST]:
+        """The `start` of `start += pause`."""
+        for other in self.index.stores.get(variable_key(store), ()):
+            is_adjusted = isinstance(self.index.parent[other], ast.AugAssign)
+            if is_adjusted and self.index.may_be_same(other, store):
+                yield other
 
     def receivers(self, value: ast.AST, call: ast.Call) -> Iterator[ast.AST]:
         name = callee_name(call)
