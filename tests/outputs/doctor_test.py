@@ -43,6 +43,11 @@ class DoctorTest(CommandTest):
         self.assertTrue(json.loads(self.gpudiag("doctor", "--json").stdout)["ready"])
         self.assertIn("fix: Their work", flowing(self.gpudiag("doctor", "--device", "1").stdout))
 
+    def test_a_pascal_card_can_be_traced_with_the_cupti_of_cuda_12(self):
+        self.environment.update(FAKE_CARD_MAJOR="6", FAKE_CUPTI_VERSION="26")
+        checks = {check["id"]: check["status"] for check in self.json_of("doctor")["checks"]}
+        self.assertEqual((checks["gpu"], checks["capture"]), ("ok", "ok"))
+
     def test_a_hidden_card(self):
         self.expect(
             "gpu",

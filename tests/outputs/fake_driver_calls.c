@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 void fake_start_cuda(void);
 void fake_launch(void);
@@ -22,8 +23,17 @@ int cuLaunchKernel() {
   return 0;
 }
 
+// PTX runs only on a card that is at least as new as its target.
+int cuModuleLoadData(void** module, const char* ptx) {
+  const int no_binary_for_gpu = 209;
+  const long target = strtol(strstr(ptx, "sm_") + strlen("sm_"), NULL, 10);
+  const long major = result_of("FAKE_CARD_MAJOR");
+  *module = NULL;
+  return major > 0 && target > 10 * major ? no_binary_for_gpu : 0;
+}
+
 int cuDevicePrimaryCtxRetain() { return result_of("FAKE_cuDevicePrimaryCtxRetain"); }
 int cuCtxSetCurrent() { return 0; }
-int cuModuleLoadData() { return 0; }
+
 int cuModuleGetFunction() { return 0; }
 int cuCtxSynchronize() { return 0; }

@@ -82,8 +82,8 @@ Participation exchange_before(const Timeline& timeline, const Step& upload, Nano
 /// A rank that receives a broadcast only uploads. It joined with the program's last call before
 /// that.
 Nanos joined_broadcast_at(const Timeline& timeline, Index upload, const std::set<ThreadId>& gloo) {
-  for (Index i = upload; i-- > 0 && upload - i <= kMostCallsInside;) {
-    const Step& step = timeline.steps[i];
+  for (std::size_t back = 1; back <= std::min<std::size_t>(upload, kMostCallsInside); ++back) {
+    const Step& step = timeline.steps[upload - back];
     if (!step.inferred && !gloo.contains(step.call->thread))
       return std::min(step.end, timeline.steps[upload].start);
   }
