@@ -2,6 +2,9 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
+#include <array>
+
 #include "tests/rules/program.hpp"
 
 namespace gpudiag::test {

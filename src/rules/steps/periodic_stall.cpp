@@ -101,6 +101,7 @@ std::vector<Stall> find_stalls(const Context& context, Nanos usual) {
   }
   // A hiccup between them is not one of them.
   std::vector<Nanos> excesses;
+  excesses.reserve(stalls.size());
   for (const Stall& stall : stalls) excesses.push_back(stall.excess);
   std::ranges::sort(excesses, std::greater());
   const Nanos smallest = excesses[std::min<std::size_t>(1, excesses.size() - 1)] / 10;

@@ -50,7 +50,7 @@ struct Job {
   /// Calls `use` with the description of one kernel node.
   template <class Use>
   void describe(unsigned salt, Use use) {
-    std::array<void*, 3> arguments{&values, &extra, &salt};
+    std::array<void*, 3> arguments{static_cast<void*>(&values), static_cast<void*>(&extra), &salt};
     const cudaKernelNodeParams node{
         reinterpret_cast<void*>(stir), kValues / 256, 256, 0, arguments.data(), nullptr};
     check(use(&node));
