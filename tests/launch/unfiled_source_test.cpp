@@ -3,6 +3,7 @@
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "tests/capture/fake_machine.hpp"
 #include "trace/stacks.hpp"
@@ -108,6 +109,19 @@ time.sleep(0.5)
               "é€😀|t = time.time()|print('é€😀', time.time() - t)"});
 }
 
+TEST_CASE_FIXTURE(Unfiled, "statements that are compiled one by one keep their own lines") {
+  const auto program = folder.write("main.py", R"-(import ast, ctypes, time
+launch = ctypes.CDLL("libcuda.so.1").fake_launch
+for statement in ast.parse("time.time(), launch()\n" * 40).body:
+    exec(compile(ast.Module([statement], []), "cell.py", "exec"))
+)-");
+  const TracedRun run = trace_command({python(), "-B", program});
+  const Trace& trace = only_trace(run);
+  REQUIRE(trace.clock_reads.size() == 40);
+  for (std::size_t i = 0; i < 40; ++i)
+    CHECK(trace.frames[trace.clock_reads[i].stack].line == i + 1);
+}
+
 TEST_CASE_FIXTURE(Unfiled,
                   "a linecache that changes all the time, or holds anything, is harmless") {
   const auto program = folder.write("main.py", R"(import ctypes, linecache, time
@@ -148,7 +162,8 @@ TEST_CASE_FIXTURE(Unfiled,
       trace_command({python(), "-Bc", "from nbclient.cli import main; main()", notebook});
   REQUIRE_MESSAGE(run.result.exit_status == 0, output);
   const Words timers = timers_of(only_trace(run));
-  REQUIRE(timers.size() == 3);
+  REQUIRE_MESSAGE(timers.size() == 3,
+                  fmt::format("{}\n{}{}", fmt::join(timers, "\n"), warnings_of(run), output));
   CHECK(timers[0].starts_with("|get_ipython().run_line_magic('time', 'launch()')"));
   CHECK(timers[1].starts_with("|get_ipython().run_line_magic('timeit', "));
   CHECK(timers[2] == "|t = time.time()|time.time() - t, 's'");

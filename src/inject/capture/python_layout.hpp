@@ -29,12 +29,16 @@ struct PythonLayout {
   LineTable line_table = LineTable::Locations;
   bool has_short_dict_header = true;
   int tuple_items = 24;
+
+  /// It follows the file and the name, and since 3.11 the qualified name.
+  int code_line_table() const { return code_file + (code_instructions == kAbsent ? 16 : 24); }
 };
 
 // The same in every supported version.
 constexpr int kObjectType = 8;
 constexpr int kObjectSize = 16;
 constexpr int kTypeName = 24;
+constexpr int kBytesData = 32;
 constexpr int kStringState = 32;
 constexpr char kFirstInternalOwner = 3;  // Frames of the interpreter itself
 constexpr std::uintptr_t kTagBits = 3;   // Of a 3.14 stack reference

@@ -20,7 +20,6 @@ constexpr std::size_t kObjectBytes = 160;
 constexpr std::size_t kLongestText = 1024;
 constexpr std::size_t kLongestLineTable = 1 << 20;
 constexpr std::size_t kMostCodes = 4096;
-constexpr int kBytesData = 32;
 
 struct WatchedThread {
   std::atomic<ThreadId> id = 0;
@@ -100,21 +99,24 @@ const PythonSampler::Code* PythonSampler::code_at(const OwnMemory& memory, std::
       field<const void*>(object, kObjectType) != python_code_type()) {
     return nullptr;
   }
-  // The file and the name, the qualified name since 3.11, and then the line table.
-  const std::size_t table_offset = at.code_file + (at.code_instructions == kAbsent ? 16 : 24);
+  const std::size_t table_offset = at.code_line_table();
   const std::string header = object.substr(at.code_file, table_offset + 8 - at.code_file);
   if (codes_.size() >= kMostCodes) codes_.clear();
   Code& code = codes_[address];
-  if (code.header == header) return &code;
-  const StringId file = text_at(memory, field(object, at.code_file));
-  code = {header,
-          {.file = file,
-           .function = text_at(memory, field(object, at.code_file + 8)),
-           .user_code = is_user_python_file(recorder.strings[file])},
-          field<int>(object, at.code_first_line)};
+  if (code.header != header) {
+    const StringId file = text_at(memory, field(object, at.code_file));
+    code = {header,
+            {.file = file,
+             .function = text_at(memory, field(object, at.code_file + 8)),
+             .user_code = is_user_python_file(recorder.strings[file])}};
+  }
+  // A notebook's statements follow each other at the same addresses, with other lines.
+  const int first_line = field<int>(object, at.code_first_line);
+  if (!code.frame.user_code || (code.first_line == first_line && first_line > 1)) return &code;
+  code.first_line = first_line;
   const std::uintptr_t table = field(object, table_offset);
   const auto size = field<std::size_t>(memory.read(table, kBytesData), kObjectSize);
-  if (code.frame.user_code && size <= kLongestLineTable) {
+  if (size <= kLongestLineTable) {
     code.line_table = memory.read(table + kBytesData, size);
   }
   return &code;

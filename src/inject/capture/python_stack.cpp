@@ -94,6 +94,20 @@ const char* code_of(const Layout& at, const char* frame) {
   return code != nullptr && field(code, kObjectType) == python.code_type ? code : nullptr;
 }
 
+/// Where a code object begins in its file. A notebook compiles each statement of a cell as a module
+/// of its own, whose first line is 1, so that only the start of the line table tells them apart.
+std::uint64_t beginning_of(const Layout& at, const char* code) {
+  const auto first_line = field<std::uint32_t>(code, at.code_first_line);
+  if (first_line > 1) return first_line;
+  constexpr std::size_t kTellingBytes = 16;
+  const char* table = field(code, at.code_line_table());
+  std::uint64_t hash = field<std::size_t>(table, kObjectSize);
+  for (const char byte : std::string_view(table + kBytesData, std::min(hash, kTellingBytes))) {
+    hash = std::rotl(hash, 11) + static_cast<unsigned char>(byte);
+  }
+  return hash;
+}
+
 const Frame* decode(const Layout& at, const char* frame, PythonFrameCache& cache) {
   const char* code = code_of(at, frame);
   if (code == nullptr) return nullptr;
@@ -108,10 +122,10 @@ const Frame* decode(const Layout& at, const char* frame, PythonFrameCache& cache
   }
   const char* file = field(code, at.code_file);
   const char* name = field(code, at.code_file + static_cast<int>(sizeof file));
-  const int first_line = field<int>(code, at.code_first_line);
+  const std::uint64_t beginning = beginning_of(at, code);
   auto& entry = cache.entries[((code_bits >> 4) * 31 + offset) % cache.entries.size()];
   if (entry.code == code && entry.offset == offset && entry.file == file && entry.name == name &&
-      entry.first_line == first_line) {
+      entry.beginning == beginning) {
     return &entry.frame;
   }
 
@@ -129,7 +143,7 @@ const Frame* decode(const Layout& at, const char* frame, PythonFrameCache& cache
   entry = {code,
            file,
            name,
-           first_line,
+           beginning,
            static_cast<int>(offset),
            Frame{.file = file_id,
                  .function = intern_text(at, name),
@@ -155,12 +169,11 @@ std::uint64_t fingerprint_of(const Layout& at, const char* innermost) {
     const std::uint64_t instruction = at.code_instructions != kAbsent
                                           ? field<std::uint64_t>(frame, at.frame_instruction)
                                           : field<std::uint32_t>(frame, at.frame_instruction);
-    // Its file, name and first line tell apart code objects that had one address in turn.
-    const std::uint64_t place =
-        instruction + 0x9E3779B1 * reinterpret_cast<std::uintptr_t>(code) +
-        0x85EBCA77 * field<std::uint64_t>(code, at.code_file) +
-        0xC2B2AE3D * field<std::uint64_t>(code, at.code_file + 8) +
-        (std::uint64_t{field<std::uint32_t>(code, at.code_first_line)} << 40);
+    // Its file, name and beginning tell apart code objects that had one address in turn.
+    const std::uint64_t place = instruction + 0x9E3779B1 * reinterpret_cast<std::uintptr_t>(code) +
+                                0x85EBCA77 * field<std::uint64_t>(code, at.code_file) +
+                                0xC2B2AE3D * field<std::uint64_t>(code, at.code_file + 8) +
+                                std::rotl(beginning_of(at, code), 40);
     hash = (std::rotl(hash, 29) ^ place) * 0x9E3779B97F4A7C15;
     return true;
   });

@@ -14,9 +14,9 @@ namespace gpudiag::capture {
 struct PythonFrameCache {
   struct Entry {
     const void* code = nullptr;
-    const void* file = nullptr;  ///< With `name` and `first_line`, tells apart code objects that
+    const void* file = nullptr;  ///< With `name` and `beginning`, tells apart code objects that
     const void* name = nullptr;  ///< had the same address in turn.
-    int first_line = 0;
+    std::uint64_t beginning = 0;
     int offset = 0;
     Frame frame;
   };
