@@ -22,15 +22,15 @@ std::string_view without_formatting(std::string_view text) {
       std::ranges::none_of(text, [](unsigned char letter) { return letter < ' '; });
   const bool has_word = std::ranges::any_of(
       text, [](unsigned char letter) { return letter > 127 || std::isalpha(letter) != 0; });
-  return is_plain && has_word && text.size() <= kLongestLabel ? text : "";
+  return is_plain && has_word ? text : "";
 }
 
-/// Whether a variable's name says more than the word "timer" does.
+/// Whether a name says more than the word "timer" does.
 bool is_telling(std::string_view name) {
-  constexpr auto kEmpty =
-      std::to_array<std::string_view>({"self", "this", "time", "timer", "elapsed", "duration",
-                                       "diff", "delta", "sec", "secs", "seconds"});
-  return name.size() > 2 && name.size() <= kLongestLabel && std::ranges::count(kEmpty, name) == 0;
+  constexpr auto kEmpty = std::to_array<std::string_view>(
+      {"self", "this", "time", "timer", "elapsed", "duration", "diff", "delta", "sec", "secs",
+       "seconds", "took", "takes", "ms", "in", "s"});
+  return !name.empty() && name.size() <= kLongestLabel && std::ranges::count(kEmpty, name) == 0;
 }
 
 }  // namespace
@@ -38,10 +38,12 @@ bool is_telling(std::string_view name) {
 std::string timer_label(const Naming& open, const Naming& close) {
   for (const std::string_view text :
        {without_formatting(close.label), without_formatting(open.label)}) {
-    if (!text.empty()) return std::string(text);
+    if (is_telling(text)) return std::string(text);
   }
-  if (is_telling(close.variable)) return close.variable;
-  return is_telling(open.variable) ? open.variable : "";
+  for (const std::string& name : {close.variable, open.variable}) {
+    if (name.size() > 2 && is_telling(name)) return name;
+  }
+  return {};
 }
 
 }  // namespace gpudiag

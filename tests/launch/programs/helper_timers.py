@@ -367,3 +367,33 @@ def labelled_by_the_decorated_function():
 
     encode()
     decode()
+
+
+@shared_case
+def labelled_inside_a_named_run():
+    def run_model(name):
+        first = Stopwatch()
+        work(1)
+        keep(name, first.read())
+        with section("second"):
+            work(2)
+
+    run_model("model")
+
+
+@case("1:forward 2:metrics 4:watch")
+def labelled_by_a_collection_of_timers():
+    class Timers:
+        @contextlib.contextmanager
+        def __call__(self, name):
+            start = time.perf_counter()
+            yield
+            keep(name, time.perf_counter() - start)
+
+    timers, watch = Timers(), Timer()
+    with timers("forward"):
+        work(1)
+    with timers("metrics"), contextlib.nullcontext():
+        work(2)
+    with watch:
+        work(4)

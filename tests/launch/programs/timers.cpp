@@ -400,6 +400,17 @@ SHARED_CASE(labelled_sections) {
   sections.leave("solve");
 }
 
+static void run_model(const char* name) {
+  Stopwatch first;
+  work(1);
+  keep(first.seconds());
+  const ScopeTimer timer("second");
+  work(2);
+  keep(name[0]);
+}
+
+SHARED_CASE(labelled_inside_a_named_run) { run_model("model"); }
+
 SHARED_CASE(labelled_by_use) {
   double start = cpu_second();
   work(1);

@@ -52,14 +52,15 @@ class Analysis {
     return false;
   }
 
+  std::vector<const Read*> reads_of(const std::vector<Stamp>& stamps) const {
+    std::vector<const Read*> reads;
+    for (const Stamp& stamp : stamps)
+      std::ranges::copy(stamps_.reads_of(stamp), std::back_inserter(reads));
+    return reads;
+  }
+
   /// A difference of two times, of which it is not known which reads they are.
   void take_unclear(const Difference& difference) {
-    const auto reads_of = [&](const std::vector<Stamp>& stamps) {
-      std::vector<const Read*> reads;
-      for (const Stamp& stamp : stamps)
-        std::ranges::copy(stamps_.reads_of(stamp), std::back_inserter(reads));
-      return reads;
-    };
     const std::vector<const Read*> opens = reads_of(difference.opens);
     if (opens.empty()) return;
     for (const Read* close : reads_of(difference.closes)) {
@@ -198,11 +199,11 @@ class Analysis {
       }
     }
     Variable held;
-    std::vector<const Read*> opens;
     for (const Stamp& stamp : difference.opens) {
       if (stamp.load.name != 0) held = stamp.load;
-      std::ranges::copy(stamps_.reads_of(stamp), std::back_inserter(opens));
     }
+    const std::vector<const Read*> opens = reads_of(difference.opens);
+    const std::vector<const Read*> closers = reads_of(difference.closes);
     const auto add = [&](const Stamp& stamp, const Read& read, bool closes) {
       std::string owner;
       if (held.name != 0) {
@@ -210,9 +211,9 @@ class Analysis {
       } else if (functions.size() == 1 && !read.callers.empty()) {
         owner = fmt::format("{}:{}", read.callers[0].file, read.callers[0].line);
       }
-      const bool shared = held.name != 0 || functions.size() > 1;
       found_.uses.insert({read.stack, name, closes, owner, read.certain && difference.certain,
-                          name_timer(code_, variables_, read, shared, difference.value)});
+                          name_timer(code_, variables_, read, closes ? opens : closers,
+                                     held.name != 0, difference.value)});
     };
     for (const Stamp& stamp : difference.closes) {
       for (const Read* read : stamps_.reads_of(stamp)) {

@@ -41,6 +41,15 @@ bool keeps_time(const Outline& code, const Block& function) {
   return is_timer(function.name) || is_timer(function.class_name) || takes_a_label(code, function);
 }
 
+bool runs_any(const Outline& code, const Block& function, std::span<const Read* const> reads) {
+  return std::ranges::any_of(reads, [&](const Read* read) {
+    return &code.function(read->call) == &function ||
+           std::ranges::any_of(read->callers, [&](const Place& place) {
+             return Outline::contains(function, place);
+           });
+  });
+}
+
 Position call_of(const Outline& code, const Block& function, const Place& caller) {
   const std::vector<Position> calls =
       code.calls_at(caller, [&](Position name) { return code[name] == function.name; });
@@ -84,12 +93,20 @@ Position result_variable(const Outline& code, const Variables& variables, Stretc
 
 }  // namespace
 
-Naming name_timer(const Outline& code, const Variables& variables, const Read& read, bool shared,
-                  Stretch difference) {
+Naming name_timer(const Outline& code, const Variables& variables, const Read& read,
+                  std::span<const Read* const> partners, bool held, Stretch difference) {
   Naming naming{read.depth};
   const Block* function = &code.function(read.call);
+  const Block& helper = *function;
+  const auto only_keeps_time = [&](const Block& block) {
+    const bool holds_start =
+        held &&
+        (&block == &helper || (!block.class_name.empty() && block.class_name == helper.class_name));
+    return keeps_time(code, block) && (holds_start || !runs_any(code, block, partners));
+  };
   std::size_t climbed = 0;
-  for (; shared && climbed < read.callers.size() && keeps_time(code, *function); ++climbed) {
+  for (; naming.label.empty() && climbed < read.callers.size() && only_keeps_time(*function);
+       ++climbed) {
     const Place& caller = read.callers[climbed];
     const Block* block = code.block_at(caller);
     const bool makes_or_ends_object = function->name == function->class_name;
@@ -103,15 +120,15 @@ Naming name_timer(const Outline& code, const Variables& variables, const Read& r
     } else if (code.is(call - 1, {".", "->"})) {
       object = variables.before(call - 1).name;
     }
-    std::string label = call != 0 ? text_given_to(code, call) : "";
+    naming.label = call != 0 ? text_given_to(code, call) : "";
     if (object != 0) {
       naming.variable = code[object];
       const Position declared = variables.declaration(variables.at(object));
-      if (label.empty() && declared != 0 && !variables.parameter_number(variables.at(object))) {
-        label = first_text(code, {declared, code.statement(declared).end});
+      if (naming.label.empty() && declared != 0 &&
+          !variables.parameter_number(variables.at(object))) {
+        naming.label = first_text(code, {declared, code.statement(declared).end});
       }
     }
-    if (!label.empty()) naming.label = label;
     function = &Outline::function_around(*block);
   }
   if (climbed > 0) return naming;

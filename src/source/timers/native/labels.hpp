@@ -5,9 +5,9 @@
 
 namespace gpudiag::native {
 
-/// What people call a timer, and on which line of the stack they would look for it. `shared` says
-/// that the timer's reads are not made by one run of one function.
-Naming name_timer(const Outline& code, const Variables& variables, const Read& read, bool shared,
-                  Stretch difference);
+/// What people call a timer, and on which line of the stack they would look for it. `partners` are
+/// the reads at the timer's other end. A `held` start outlives the function that reads it.
+Naming name_timer(const Outline& code, const Variables& variables, const Read& read,
+                  std::span<const Read* const> partners, bool held, Stretch difference);
 
 }  // namespace gpudiag::native

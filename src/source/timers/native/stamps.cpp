@@ -21,10 +21,11 @@ bool has_time_field(const Outline& code, Stretch expression) {
 }  // namespace
 
 bool mentions_any(std::string_view name, std::initializer_list<std::string_view> parts) {
-  const auto lower = [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); };
-  return std::ranges::any_of(parts, [&](std::string_view part) {
-    return !std::ranges::search(name, part, {}, lower).empty();
-  });
+  std::string lowered(name);
+  for (char& letter : lowered)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return std::ranges::any_of(
+      parts, [&](std::string_view part) { return lowered.find(part) != std::string::npos; });
 }
 
 std::vector<Position> Stamps::clock_calls_at(const Place& place) const {

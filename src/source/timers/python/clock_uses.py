@@ -58,6 +58,7 @@ class Analysis:
     def uses(self, difference: Difference) -> Iterator[tuple[Read, bool, str, Naming]]:
         opens = [(stamp, read) for stamp in difference.opens for read in self.reads_of(stamp)]
         open_reads = [read for _, read in opens]
+        close_reads = [read for stamp in difference.closes for read in self.reads_of(stamp)]
         held = next((stamp.route.load for stamp in difference.opens if stamp.route.load), None)
         scopes = {self.index.scope(stamp.call) for stamp in difference.closes + difference.opens}
         handed = max((stamp.route.arguments for stamp in difference.opens), key=len, default=())
@@ -69,17 +70,19 @@ class Analysis:
                 return self.owners.of_holder(table, read.frames)
             return self.owners.of_local(stamp.call, read.frames) if len(scopes) == 1 else ""
 
-        def naming(stamp: Stamp, read: Read) -> Naming:
-            shared = held is not None or len(scopes) > 1
-            return self.labels.of(stamp.call, read, shared, difference.node)
+        def naming(stamp: Stamp, read: Read, partners: list[Read]) -> Naming:
+            return self.labels.of(stamp.call, read, partners, held is not None, difference.node)
 
         for stamp in difference.closes:
             for read in self.reads_of(stamp):
                 if not self.ran_under(handed[len(stamp.route.arguments) :], read):
                     continue
                 if Purpose(self.stamps, read, open_reads).measures(difference.node):
-                    yield read, True, owner(stamp, read), naming(stamp, read)
-        yield from ((read, False, owner(stamp, read), naming(stamp, read)) for stamp, read in opens)
+                    yield read, True, owner(stamp, read), naming(stamp, read, open_reads)
+        yield from (
+            (read, False, owner(stamp, read), naming(stamp, read, close_reads))
+            for stamp, read in opens
+        )
 
     def reads_of(self, stamp: Stamp) -> list[Read]:
         reads = self.stamps.reads[stamp.call]

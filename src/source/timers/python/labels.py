@@ -47,25 +47,35 @@ class Labels:
         self.sites = sites
         self.index = sites.index
 
-    def of(self, call: ast.AST, read: Read, shared: bool, difference: ast.AST) -> Naming:
-        """`shared` says that the timer's reads are not made by one run of one function."""
+    def of(
+        self, call: ast.AST, read: Read, partners: list[Read], held: bool, difference: ast.AST
+    ) -> Naming:
+        """`partners` are the reads at the other end. A `held` start outlives its function."""
         function = self.index.scope(call)
+        helper = self.index.class_of(function) or function
+        users = [
+            frame
+            for partner in partners
+            for frame in partner.frames
+            if not held or not self.sites.contains(helper, frame)
+        ]
         found = Naming(read.depth, "", "")
         for caller in read.frames[1:]:
-            outer = self.at_caller(function, caller, shared)
+            outer = None if found.label else self.at_caller(function, caller, users)
             if outer is None:
                 break
             label, variable = outer
-            found = Naming(found.depth + 1, label or found.label, variable or found.variable)
+            found = Naming(found.depth + 1, label, variable or found.variable)
             blocks = self.sites.blocks_around(caller)
             function = next(b for b in blocks if isinstance(b, (*FUNCTIONS, ast.Module)))
-            shared = True
         if found.depth > read.depth:
             return found
         label = self.given_label(function, read.frames[1:]) or self.printed_text(difference)
         return Naming(read.depth, label, self.result_variable(difference))
 
-    def at_caller(self, function: ast.AST, caller: Frame, shared: bool) -> tuple[str, str] | None:
+    def at_caller(
+        self, function: ast.AST, caller: Frame, users: list[Frame]
+    ) -> tuple[str, str] | None:
         """The label and the variable in the caller's frame, if the function only keeps time."""
         if not isinstance(function, FUNCTIONS) or caller.file not in self.sites.trees:
             return None
@@ -74,7 +84,8 @@ class Labels:
             return self.of_block(block, function)
         if decorator := self.decorator_around(function):
             return self.of_decorated(decorator, caller)
-        if not shared or not entries or not self.keeps_time(function):
+        has_both_ends = any(self.sites.contains(function, frame) for frame in users)
+        if has_both_ends or not entries or not self.keeps_time(function):
             return None
         member = getattr(entries[0], "func", entries[0])
         label, variable = self.of_object(member.value) if hasattr(member, "value") else ("", "")
@@ -164,7 +175,7 @@ class Labels:
             elif isinstance(parent, (ast.Assign, ast.AugAssign)):
                 target = parent.targets[0] if isinstance(parent, ast.Assign) else parent.target
                 return first_text(target)
-            elif isinstance(parent, ast.stmt):
+            elif isinstance(parent, (ast.stmt, ast.Tuple)):
                 break
             if value in parts[1:]:
                 before = parts[parts.index(value) - 1]
