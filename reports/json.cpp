@@ -37,6 +37,23 @@ Json location_json(const Location& location) {
           {"text", location.text}};
 }
 
+Json related_json(const RelatedLocation& related) {
+  Json json = location_json(related.location);
+  json["label"] = related.label;
+  return json;
+}
+
+Json timer_json(const TimerReport& timer) {
+  return {{"label", timer.label},
+          {"kind", name_of(timer.kind)},
+          {"location", or_null(timer.location, location_json)},
+          {"opening_location", or_null(timer.opening_location, location_json)},
+          {"laps", timer.laps},
+          {"claimed_ns", timer.claimed_ns},
+          {"actual_ns", or_null(timer.actual_ns)},
+          {"verdict", name_of(timer.verdict)}};
+}
+
 Json evidence_json(const std::vector<Evidence>& evidence) {
   Json object = Json::object();
   for (const Evidence& entry : evidence) {
@@ -55,6 +72,7 @@ Json finding_json(const Finding& finding) {
           {"fix", finding.fix},
           {"location", or_null(finding.location, location_json)},
           {"opening_location", or_null(finding.opening_location, location_json)},
+          {"related_locations", array_of(finding.related_locations, related_json)},
           {"evidence", evidence_json(finding.evidence)},
           {"cost_ns", finding.cost_ns},
           {"predicted_saving", or_null(finding.predicted_saving)},
@@ -139,6 +157,7 @@ Json report_json(const Diagnosis& diagnosis) {
       {"health", {{"complete", report.complete}, {"warnings", report.warnings}}},
       {"verdict", report.verdict},
       {"findings", array_of(report.findings, finding_json)},
+      {"timers", array_of(report.timers, timer_json)},
       {"not_checked", array_of(report.not_checked, not_checked_json)},
       {"devices", array_of(report.devices, device_json)},
       {"main_device", report.devices.empty() ? Json() : Json(report.main_device)},
@@ -229,7 +248,7 @@ Json part_json(const compare::PartChange& part) {
 /// Without what points into the report that it came from.
 Json lone_finding_json(const Finding& finding) {
   Json json = finding_json(finding);
-  for (const char* key : {"evidence", "devices", "focus"}) json.erase(key);
+  for (const char* key : {"related_locations", "evidence", "devices", "focus"}) json.erase(key);
   return json;
 }
 

@@ -103,6 +103,10 @@ std::string junit_xml(const std::vector<Suite>& suites) {
 
 Case trace_case(const Report& report) {
   Case test{.name = "trace", .details = fmt::format("{}", fmt::join(report.warnings, "\n"))};
+  Page timers({});
+  write_timers(timers, report);
+  if (!test.details.empty() && !timers.text().empty()) test.details += "\n";
+  test.details += timers.text();
   if (const std::optional<std::string> why = compare::why_untrustworthy(report)) {
     test.result = Result::Failed;
     test.message = *why;
@@ -116,8 +120,6 @@ Case trace_case(const Report& report) {
 
 Case rule_case(std::string_view rule, const Report& report, std::optional<Severity> failing) {
   Case test{std::string(rule)};
-  const auto skip = std::ranges::find(report.not_checked, rule, &NotChecked::rule);
-  if (skip != report.not_checked.end()) return {test.name, Result::Skipped, skip->why};
   Page details({});
   for (const Finding& finding : report.findings) {
     if (finding.rule != rule) continue;
@@ -126,6 +128,9 @@ Case rule_case(std::string_view rule, const Report& report, std::optional<Severi
       test = {test.name, Result::Failed, compare::headline_of(finding), {}, finding.location};
     }
   }
+  const auto skip = std::ranges::find(report.not_checked, rule, &NotChecked::rule);
+  if (skip != report.not_checked.end() && test.result == Result::Passed)
+    test = {test.name, Result::Skipped, skip->why};
   test.details = details.text();
   return test;
 }

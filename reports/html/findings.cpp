@@ -93,6 +93,10 @@ Html evidence_of(const Finding& finding) {
 Html reasoning_of(const Finding& finding, const Report& report) {
   Html html = source_of(finding);
   html += paragraphs(finding.explanation);
+  for (const RelatedLocation& related : finding.related_locations) {
+    html.add("<p>Also {}:</p><div class='source'>{}</div>", prose(related.label),
+             source_line(related.location, true));
+  }
   if (!finding.fix.empty()) html.add("<p><b>What to do.</b> {}</p>", prose(finding.fix));
   return html += stakes_of(finding, report);
 }

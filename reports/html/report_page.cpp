@@ -143,9 +143,8 @@ Html about_main_device(const Report& report, const Html& charts) {
                 device_label(report.devices.at(report.main_device)), charts);
 }
 
-Html devices_section(const Report& report) {
-  if (report.devices.size() < 2) return {};
-  const Table table = device_table(report);
+Html grid_of(const Table& table) {
+  if (table.rows.empty()) return {};
   Html rows = markup("<tr>");
   for (const Column& column : table.columns) rows.add("<th>{}</th>", column.heading);
   for (const std::vector<Piece>& row : table.rows) {
@@ -155,6 +154,10 @@ Html devices_section(const Report& report) {
   return markup(
       "<div class='card scrolls' tabindex='0'><table class='grid-table'>{}</tr></table></div>",
       rows);
+}
+
+Html devices_section(const Report& report) {
+  return report.devices.size() < 2 ? Html() : grid_of(device_table(report));
 }
 
 Html not_checked_of(const Report& report) {
@@ -186,6 +189,7 @@ WebPage report_page(const Diagnosis& diagnosis) {
   };
   const std::vector<std::size_t> drawn = devices_to_draw(diagnosis);
   add_section("findings", "Findings", findings_of(report, drawn));
+  add_section("timers", timer_table_title(report), grid_of(timer_table(report)));
   add_section("timeline", "Timeline", timelines_of(diagnosis, drawn));
   add_section("time", "Where the time went", about_main_device(report, time_charts(diagnosis)));
   add_section("kernels", "Top kernels", about_main_device(report, consumers_of(report)));

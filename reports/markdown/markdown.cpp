@@ -58,6 +58,10 @@ std::string render_diagnosis(const Diagnosis& diagnosis) {
   page.paragraph("From " + origin_of(report));
   write_health(page, report);
   for (const Finding& finding : report.findings) write_finding(page, finding, report);
+  if (!report.timers.empty()) {
+    page.heading(timer_table_title(report));
+    page.table(timer_table(report));
+  }
   write_summary(page, report);
   if (!report.not_checked.empty()) page.heading("Not checked");
   for (const NotChecked& group : grouped_by_reason(report.not_checked)) {
@@ -112,6 +116,8 @@ void write_finding(MarkdownPage& page, const Finding& finding, const Report& rep
   }
   page.code_block(source);
   page.paragraph(finding.explanation);
+  for (const RelatedLocation& related : finding.related_locations)
+    page.labelled({"See also:"}, {describe(related)});
   page.labelled({"Seen on:"}, {devices_of(finding, report)});
   page.labelled({"Cost:"}, {cost_of(finding)});
   page.labelled({"Fix:"}, {finding.fix});

@@ -49,9 +49,16 @@ std::vector<Location> source_lines_of(const Finding& finding) {
 }
 
 std::string place_of(const Finding& finding) {
-  const Location& close = *finding.location;
-  if (!finding.opening_location || *finding.opening_location == close) return place_of(close);
-  const Location& open = *finding.opening_location;
+  return place_of(finding.opening_location, *finding.location);
+}
+
+std::string describe(const RelatedLocation& related) {
+  return fmt::format("{}: {}", place_of(related.location), related.label);
+}
+
+std::string place_of(const std::optional<Location>& opening, const Location& close) {
+  if (!opening || *opening == close) return place_of(close);
+  const Location& open = *opening;
   if (open.file == close.file && open.line != 0 && open.line < close.line) {
     return fmt::format("{}-{}", place_of(open), close.line);
   }
@@ -95,6 +102,8 @@ void write_finding(Page& page, const Finding& finding, const Report& report) {
   page.paragraph(finding.observation, 2);
   write_source(page, finding);
   page.paragraph(finding.explanation, 2);
+  for (const RelatedLocation& related : finding.related_locations)
+    page.labelled({"also: ", Ink::Faint}, {describe(related)}, 2);
   page.labelled({"seen: ", Ink::Faint}, {devices_of(finding, report)}, 2);
   page.labelled({"cost: ", Ink::Faint}, {cost_of(finding)}, 2);
   page.labelled({"fix:  ", Ink::Green}, {finding.fix}, 2);

@@ -188,6 +188,7 @@ void write_health(Page& page, const Report& report) {
 
 void write_report_body(Page& page, const Report& report) {
   for (const Finding& finding : report.findings) write_finding(page, finding, report);
+  write_timers(page, report);
   if (report.iterations) write_iteration_chart(page, *report.iterations);
   write_warmup(page, report);
   write_throttling(page, report);

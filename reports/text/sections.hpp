@@ -2,13 +2,14 @@
 
 // The parts of a text report. Each writes nothing when it has nothing to say.
 
+#include "report/report.hpp"
 #include "reports/text/page.hpp"
 #include "reports/text/wording.hpp"
-#include "report/report.hpp"
 
 namespace gpudiag::reports {
 
 void write_finding(Page& page, const Finding& finding, const Report& report);
+void write_timers(Page& page, const Report& report);
 void write_warmup(Page& page, const Report& report);
 /// The clock chart of the first device that throttled.
 void write_throttling(Page& page, const Report& report);

@@ -21,11 +21,16 @@ std::string share_of(Nanos part, Nanos whole);
 std::string step_sentence(const Iterations& iterations);
 Table device_table(const Report& report);
 const char* device_table_title(const Report& report);
+Table timer_table(const Report& report);
+std::string timer_table_title(const Report& report);
 /// An entry for each reason, whose `rule` lists the rules.
 std::vector<NotChecked> grouped_by_reason(const std::vector<NotChecked>& entries);
 
 /// "bench.py:13-17". The finding must have a location.
 std::string place_of(const Finding& finding);
+std::string place_of(const std::optional<Location>& opening, const Location& close);
+/// "bench.py:21: the second timer"
+std::string describe(const RelatedLocation& related);
 /// Its opening and closing lines, trimmed, where their text is known.
 std::vector<Location> source_lines_of(const Finding& finding);
 /// These two are empty when there is nothing to say.

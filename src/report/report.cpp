@@ -14,6 +14,13 @@ std::string_view name_of(SourceKind kind) {
   return kind == SourceKind::Recorded ? "recorded" : "imported";
 }
 
+std::string_view name_of(TimerKind kind) { return kind == TimerKind::Clock ? "clock" : "event"; }
+
+std::string_view name_of(TimerVerdict verdict) {
+  if (verdict == TimerVerdict::Unknown) return "unknown";
+  return verdict == TimerVerdict::Right ? "right" : "wrong";
+}
+
 std::string_view name_of(Format format) {
   switch (format) {
     case Format::Gpudiag: return "gpudiag";

@@ -16,10 +16,14 @@ namespace gpudiag {
 
 enum class Severity : std::uint8_t { Info, Warning, Error };
 enum class SourceKind : std::uint8_t { Live, Recorded, Imported };
+enum class TimerKind : std::uint8_t { Clock, Event };
+enum class TimerVerdict : std::uint8_t { Right, Unknown, Wrong };
 
 std::string_view name_of(Severity severity);
 std::string_view name_of(SourceKind kind);
 std::string_view name_of(Format format);
+std::string_view name_of(TimerKind kind);
+std::string_view name_of(TimerVerdict verdict);
 
 struct Location {
   std::string file;        ///< A source file, or a binary that has no line table.
@@ -28,6 +32,12 @@ struct Location {
   std::string text;  ///< The line's source, or empty.
 
   bool operator==(const Location&) const = default;
+};
+
+/// A further line that a finding is about.
+struct RelatedLocation {
+  std::string label;
+  Location location;
 };
 
 /// A named figure. Keys end in their unit where they have one: "claimed_ns".
@@ -52,6 +62,7 @@ struct Finding {
   std::string fix;
   std::optional<Location> location;
   std::optional<Location> opening_location;  ///< For a timer, the opening read.
+  std::vector<RelatedLocation> related_locations;
   std::vector<Evidence> evidence;
   Nanos cost_ns = 0;
   std::optional<double> predicted_saving;
@@ -123,6 +134,19 @@ struct Warmup {
   std::vector<TimeShare> parts;  ///< Largest first.
 };
 
+/// One of the program's timers. Its times are medians, of the wrong laps if it is wrong.
+struct TimerReport {
+  std::string label;  ///< May be empty.
+  TimerKind kind = TimerKind::Clock;
+  std::optional<Location> opening_location;
+  std::optional<Location> location;
+  std::int64_t laps = 0;
+  Nanos claimed_ns = 0;
+  std::optional<Nanos> actual_ns;  ///< What it should read.
+  TimerVerdict verdict = TimerVerdict::Unknown;
+  std::string remark;  ///< A few words on the verdict, or none. Not in the JSON.
+};
+
 struct NotChecked {
   std::string rule;
   std::string why;  ///< What is missing, and how to record it.
@@ -139,7 +163,8 @@ struct Report {
   std::size_t main_device = 0;  ///< The one that `iterations` and `warmup` describe.
   std::optional<Iterations> iterations;
   Warmup warmup;
-  std::vector<Finding> findings;  ///< By severity, then by what matters most.
+  std::vector<Finding> findings;    ///< By severity, then by what matters most.
+  std::vector<TimerReport> timers;  ///< In the order of their first laps.
   std::vector<NotChecked> not_checked;
   std::vector<RuleText> rules;       ///< All that there are, checked or not. Not in the JSON.
   std::vector<RankView> rank_views;  ///< Empty for a single device. Not in the JSON.

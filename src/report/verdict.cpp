@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "report/locate.hpp"
+#include "report/timers.hpp"
 #include "trace/units.hpp"
 
 namespace gpudiag {
@@ -23,12 +24,9 @@ std::string cause_and_cure(const Candidate& top) {
 }
 
 /// Why the program's own numbers cannot be vouched for, or nothing.
-std::string_view doubt_about_timers(const PhaseFacts& facts) {
-  if (!facts.trace.watched_clocks) return " The program's own timers could not be seen.";
-  const bool unsure = std::ranges::any_of(facts.timeline.timed_spans, [](const TimedSpan& span) {
-    return !span.pair->certain && span.launches > 0;
-  });
-  return unsure ? " What may be a timer could not be judged without its source." : "";
+std::string doubt_about_timers(const std::vector<TimerReport>& timers) {
+  const std::optional<std::string> unknown = describe_unknown_timers(timers);
+  return unknown ? fmt::format(" {}.", *unknown) : "";
 }
 
 std::string describe_idleness(const PhaseFacts& facts) {
@@ -48,7 +46,7 @@ std::string describe_idleness(const PhaseFacts& facts) {
 }  // namespace
 
 std::string verdict_of(const std::vector<Candidate>& ranked, const PhaseFacts& main,
-                       bool complete) {
+                       const std::vector<TimerReport>& timers, bool complete) {
   const Candidate* top = nullptr;
   const Candidate* note = nullptr;
   for (const Candidate& candidate : ranked) {
@@ -60,13 +58,14 @@ std::string verdict_of(const std::vector<Candidate>& ranked, const PhaseFacts& m
     }
   }
   if (top != nullptr) return cause_and_cure(*top);
+  std::string doubt = doubt_about_timers(timers);
   if (note == nullptr) {
-    return fmt::format("No cause with a sure cure was found{}.{}",
-                       complete ? "" : " in what was recorded and checked",
-                       describe_idleness(main));
+    return fmt::format("No cause with a sure cure was found{}.{}{}",
+                       complete ? "" : " in what was recorded and checked", describe_idleness(main),
+                       doubt);
   }
-  if (!note->clears) return note->headline;
-  const std::string_view doubt = doubt_about_timers(main);
+  if (!note->clears) return note->headline + doubt;
+  if (!main.trace.watched_clocks) doubt = " The program's own timers could not be seen.";
   return fmt::format("{}{}{}", complete && doubt.empty() ? "No problem found. " : "",
                      note->headline, doubt);
 }

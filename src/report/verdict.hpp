@@ -7,6 +7,7 @@ namespace gpudiag {
 
 /// What a reader should take away from a run's ranked findings. `main` is its busiest device, and
 /// `complete` is false if the recording lost anything or a rule was turned off.
-std::string verdict_of(const std::vector<Candidate>& ranked, const PhaseFacts& main, bool complete);
+std::string verdict_of(const std::vector<Candidate>& ranked, const PhaseFacts& main,
+                       const std::vector<TimerReport>& timers, bool complete);
 
 }  // namespace gpudiag

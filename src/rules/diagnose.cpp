@@ -5,6 +5,7 @@
 #include "report/failure.hpp"
 #include "report/health.hpp"
 #include "report/summary.hpp"
+#include "report/timers.hpp"
 #include "report/verdict.hpp"
 #include "rules/rule.hpp"
 
@@ -17,10 +18,6 @@ std::optional<std::string> lacks(Needs needs, const Context& context) {
   if (needs == Needs::ClockSamples && trace.device_samples.empty()) {
     return own ? "this trace has no clock samples: NVML was not available, or the run was too short"
                : "this trace has no clock samples; record with `gpudiag trace`";
-  }
-  if (needs == Needs::ClockReads && !trace.watched_clocks) {
-    return own ? "the program's clock reads could not be watched"
-               : "this trace does not show the program's own timers; record with `gpudiag trace`";
   }
   if (needs == Needs::Calls && context.timeline.steps.empty()) {
     return "this trace has no CUDA calls to go with its GPU work; record host activity too";
@@ -89,16 +86,21 @@ class Judge {
   /// Returns why its silence does not mean that all is well.
   std::optional<std::string> ask(const Rule& rule) {
     const std::size_t known = candidates.size();
+    // A note on one timer says nothing about another that could not be judged.
+    const auto silent = [&] {
+      return std::ranges::all_of(std::span(candidates).subspan(known), [&](const Candidate& each) {
+        return rule.about_timers && each.finding.severity == Severity::Info;
+      });
+    };
     if (rule.check_job != nullptr) keep(rule, rule.check_job(devices_));
     std::optional<std::string> first_reason;
     for (const Context& context : devices_) {
       std::optional<std::string> why_not = lacks(rule.needs, context);
       if (!why_not && rule.check != nullptr) check_device(rule, context);
-      if (!why_not && candidates.size() == known && rule.blind_spot != nullptr)
-        why_not = rule.blind_spot(context);
+      if (!why_not && silent() && rule.blind_spot != nullptr) why_not = rule.blind_spot(context);
       if (!first_reason) first_reason = why_not;
     }
-    return candidates.size() == known ? first_reason : std::nullopt;
+    return silent() ? first_reason : std::nullopt;
   }
 
   void check_device(const Rule& rule, const Context& context) {
@@ -146,6 +148,7 @@ std::string judge(const Job& job, std::span<const std::string> ignored, bool fai
   for (Index i = 0; i < job.timelines.size(); ++i) {
     report.devices.push_back(
         summarize_device(devices.emplace_back(job, i, job.timelines[i]->steady)));
+    add_timers(report.timers, devices.back());
     if (job.timelines[i]->busy > job.timelines[report.main_device]->busy) report.main_device = i;
   }
   const bool died_starting =
@@ -168,7 +171,7 @@ std::string judge(const Job& job, std::span<const std::string> ignored, bool fai
   if (died_starting) return "It had not reached a steady state, so its speed was not judged.";
   report.iterations = summarize_iterations(main);
   warn_of_distortions(report, main);
-  return verdict_of(ranked, main, report.complete && ignored.empty() && !failed);
+  return verdict_of(ranked, main, report.timers, report.complete && ignored.empty() && !failed);
 }
 
 }  // namespace

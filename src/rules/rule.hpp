@@ -61,7 +61,7 @@ using Findings = std::vector<Candidate>;
 Findings one_finding(Finding finding, Claim claim, Depth depth = Depth::Cause);
 
 /// The data that a rule cannot do without.
-enum class Needs : std::uint8_t { Work, Calls, ClockReads, ClockSamples };
+enum class Needs : std::uint8_t { Work, Calls, ClockSamples };
 
 struct Rule {
   RuleText text;

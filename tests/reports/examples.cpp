@@ -72,6 +72,9 @@ Report unsynced_report() {
                    {{"context-creation", "creating the CUDA context", 800 * kMillisecond},
                     {"module-loading", "loading kernels", 92 * kMillisecond}}};
   report.findings = {timer_finding(), busy_finding()};
+  report.timers = {{"conv", TimerKind::Clock, report.findings[0].opening_location,
+                    report.findings[0].location, 150, 250'000, 7'600'000, TimerVerdict::Wrong,
+                    "stops early"}};
   return report;
 }
 
@@ -91,8 +94,11 @@ Report report_full_of(const std::string& text) {
     finding.rule = finding.title = finding.observation = finding.explanation = finding.fix = text;
     finding.location = Location{text, 9, text, text};
     finding.opening_location = Location{text, 0, text, text};
+    finding.related_locations = {{text, Location{text, 9, text, text}}};
     finding.evidence = {{text, text}};
   }
+  report.timers[0].label = report.timers[0].remark = text;
+  report.timers[0].location = report.findings[0].location;
   return report;
 }
 

@@ -71,6 +71,10 @@ TEST_CASE("a report has every field, with times as integers") {
       "cost_ns": 588000000, "predicted_saving": null, "devices": [0],
       "focus": {"device": 0, "start_ns": 10, "end_ns": 20}
     }, {"severity": "info", "location": null, "predicted_saving": 0.7}],
+    "timers": [{
+      "label": "conv", "kind": "clock", "location": {"line": 17}, "opening_location": {"line": 13},
+      "laps": 150, "claimed_ns": 250000, "actual_ns": 7600000, "verdict": "wrong"
+    }],
     "not_checked": [{"rule": "clock-throttling", "why": "no clock samples"}]
   })json");
   CHECK(json_of(report)["tool_version"].get<std::string>() == reports::tool_version());
@@ -78,7 +82,7 @@ TEST_CASE("a report has every field, with times as integers") {
 
 TEST_CASE("an empty report has empty lists and nulls") {
   const Json json = json_of(Report{});
-  for (const char* list : {"devices", "findings", "not_checked"})
+  for (const char* list : {"devices", "findings", "timers", "not_checked"})
     CHECK(json.at(list).dump() == "[]");
   check_includes(json, R"({"iterations": null, "target": null, "main_device": null})");
 }

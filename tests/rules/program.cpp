@@ -232,6 +232,19 @@ Program& Program::sample_clock(std::uint32_t megahertz, std::uint64_t reasons) {
   return *this;
 }
 
+Program& Program::elapsed_time(std::uint64_t from_event, std::uint64_t to_event) {
+  call("cudaEventElapsedTime", kUs);
+  trace.event_uses.push_back({trace.calls.size(), from_event});
+  trace.event_uses.push_back({trace.calls.size(), to_event});
+  return *this;
+}
+
+Program& Program::read_clock_unpaired() {
+  const UnpairedRead site{stack_};
+  if (std::ranges::count(trace.unpaired_reads, site) == 0) trace.unpaired_reads.push_back(site);
+  return start_timer();
+}
+
 Diagnosis Program::diagnosis() const { return diagnose({.traces = {trace}}, SourceKind::Live); }
 
 Ranks::Ranks(int count) : programs_(count) {

@@ -62,6 +62,10 @@ class Program {
   Program& repeat(int count, const std::function<void()>& body);
   Program& sample_clock(std::uint32_t megahertz, std::uint64_t reasons);
 
+  Program& elapsed_time(std::uint64_t from_event, std::uint64_t to_event);
+  /// A read that the source could not pair.
+  Program& read_clock_unpaired();
+
   Diagnosis diagnosis() const;
   Report report() const { return diagnosis().report; }
 

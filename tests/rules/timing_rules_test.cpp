@@ -70,6 +70,196 @@ TEST_CASE("a timer that is read twice in a row is no running total") {
   CHECK(alarms(p.report()) == "unsynced-timer");
 }
 
+namespace {
+
+/// Twenty laps of events in stream 0, on lines 3 and 5, around `body`.
+void time_with_events(Program& p, const std::function<void()>& body) {
+  p.repeat(20, [&] {
+    p.in_stream(0).at(3).record_event(1).at(4);
+    body();
+    p.in_stream(0).at(5).record_event(2).synchronize().elapsed_time(1, 2);
+  });
+}
+
+/// One reading, from `line` to the next, of work that is waited for.
+void time_once(Program& p, std::uint32_t line, const std::function<void()>& body) {
+  p.at(line).start_timer();
+  body();
+  p.synchronize().at(line + 1).stop_timer();
+}
+
+void set_text(Program& p, std::uint32_t line, std::string_view text) {
+  p.trace.source_lines.push_back(
+      {p.trace.strings.intern("train.py"), line, p.trace.strings.intern(text)});
+}
+
+bool skips(const Report& report, std::string_view rule) {
+  return std::ranges::count(report.not_checked, rule, &NotChecked::rule) > 0;
+}
+
+}  // namespace
+
+TEST_CASE("unsynced-timer finds events that are not in the stream of their work") {
+  Program p;
+  SUBCASE("with nothing in their own") {
+    time_with_events(p, [&] { p.in_stream(1).launch("blur", 5 * kMs); });
+  }
+  SUBCASE("with a trifle in their own") {
+    time_with_events(p, [&] { p.launch("reset", 2 * kUs).in_stream(1).launch("blur", 5 * kMs); });
+  }
+  SUBCASE("where clocks were not watched") {
+    p.trace.watched_clocks = false;
+    time_with_events(p, [&] { p.in_stream(1).launch("blur", 5 * kMs); });
+  }
+  SUBCASE("where only the first laps have stacks") {
+    time_with_events(p, [&] { p.in_stream(1).launch("blur", 5 * kMs); });
+    for (Call& call : std::span(p.trace.calls).subspan(10)) call.stack = 0;
+  }
+  SUBCASE("through a framework's method") {
+    p.repeat(20, [&] {
+      p.in_stream(0).at(3).within("torch/cuda/streams.py", "record").record_event(1);
+      p.in_stream(1).at(4).launch("blur", 5 * kMs);
+      p.in_stream(0).at(5).within("torch/cuda/streams.py", "record").record_event(2);
+      p.synchronize().elapsed_time(1, 2);
+    });
+  }
+  const Report report = p.report();
+  const Finding finding = finding_of(report, "unsynced-timer");
+  CHECK(finding.severity == Severity::Error);
+  CHECK(says(finding, "stream that runs the work"));
+  CHECK(finding.opening_location.value().line == 3);
+  CHECK(finding.location.value().line == 5);
+  CHECK(finding.related_locations.at(0).location.line == 4);
+  CHECK(figure(finding, "claimed_ns") < 20 * kUs);
+  CHECK(figure(finding, "actual_ns") == 5 * kMs);
+  CHECK(figure(finding, "wrong_spans") == 20);
+  CHECK(report.timers.at(0).kind == TimerKind::Event);
+  CHECK(report.timers.at(0).verdict == TimerVerdict::Wrong);
+}
+
+TEST_CASE("events are right") {
+  Program p;
+  SUBCASE("in the stream of their work") {
+    time_with_events(p, [&] { p.launch("blur", kMs); });
+  }
+  SUBCASE("in the legacy default stream, around a blocking stream's work") {
+    time_with_events(p, [&] { p.in_stream(1, StreamKind::Blocking).launch("blur", kMs); });
+  }
+  SUBCASE("if their stream waits for the other") {
+    time_with_events(p, [&] {
+      p.in_stream(1).launch("blur", kMs).record_event(9).in_stream(0).wait_for_event(9);
+    });
+  }
+  SUBCASE("if the host waits between them") {
+    time_with_events(p, [&] { p.in_stream(1).launch("blur", kMs).synchronize_stream(); });
+  }
+  SUBCASE("if they time one of several streams") {
+    time_with_events(p, [&] { p.launch("blur", kMs).in_stream(1).launch("train", 90 * kMs); });
+  }
+  const Report report = p.report();
+  CHECK(find(report, "unsynced-timer") == nullptr);
+  REQUIRE(report.timers.size() == 1);
+  CHECK(report.timers[0].verdict == TimerVerdict::Right);
+  CHECK(report.timers[0].laps == 20);
+  CHECK(report.timers[0].claimed_ns == doctest::Approx(kMs).epsilon(0.02));
+}
+
+TEST_CASE("events are no timer of the program's") {
+  Program p;
+  const auto lap = [&](const std::function<void(std::uint32_t)>& go_to) {
+    go_to(3);
+    p.in_stream(0).record_event(1).in_stream(1).launch("blur", kMs);
+    go_to(5);
+    p.in_stream(0).record_event(2).synchronize();
+  };
+  SUBCASE("if a library records both within one call") {
+    lap([&](std::uint32_t /*line*/) { p.at(3); });
+    p.elapsed_time(1, 2);
+  }
+  SUBCASE("if a package records them for itself") {
+    lap([&](std::uint32_t line) { p.at(line).within("package/profile.py", "on_step"); });
+    p.elapsed_time(1, 2);
+  }
+  SUBCASE("if nothing asks for the time between them") {
+    lap([&](std::uint32_t line) { p.at(line); });
+  }
+  const Report report = p.report();
+  CHECK(find(report, "unsynced-timer") == nullptr);
+  CHECK(report.timers.empty());
+}
+
+TEST_CASE("the table has each timer, with its label and the rules' verdict") {
+  Program p;
+  p.repeat(20, [&] {
+    p.at(3).start_timer().launch("conv", 5 * kMs).at(4).stop_timer();
+    p.at(5).start_timer().read_scalar().at(6).stop_timer();
+    time_once(p, 7, [&] { p.launch("update", kMs); });
+  });
+  p.trace.timer_pairs[0].label = p.trace.strings.intern("forward");
+  const Report report = p.report();
+  CHECK(says(finding_of(report, "unsynced-timer"), "The timer \"forward\" stops"));
+  REQUIRE(report.timers.size() == 3);
+  const TimerReport& forward = report.timers[0];
+  CHECK(forward.label == "forward");
+  CHECK(forward.opening_location.value().line == 3);
+  CHECK(forward.location.value().line == 4);
+  CHECK(forward.laps == 20);
+  CHECK(forward.verdict == TimerVerdict::Wrong);
+  CHECK(forward.actual_ns == figure(finding_of(report, "unsynced-timer"), "actual_ns"));
+  CHECK(report.timers[1].verdict == TimerVerdict::Wrong);
+  CHECK(report.timers[2].verdict == TimerVerdict::Right);
+  CHECK_FALSE(skips(report, "unsynced-timer"));
+}
+
+TEST_CASE("ranks share a timer's row, which shows the worst verdict") {
+  const Report report = Ranks(2)
+                            .each([](Program& p, int rank) {
+                              p.repeat(20, [&] {
+                                p.at(3).start_timer().launch("conv", kMs);
+                                if (rank == 0) p.synchronize();
+                                p.at(5).stop_timer().synchronize();
+                              });
+                            })
+                            .report();
+  REQUIRE(report.timers.size() == 1);
+  CHECK(report.timers[0].verdict == TimerVerdict::Wrong);
+}
+
+TEST_CASE("a timer that cannot be judged is listed, and nothing is cleared") {
+  Program p;
+  SUBCASE("unpaired reads around work") {
+    p.repeat(20, [&] {
+      p.at(3)
+          .read_clock_unpaired()
+          .launch("conv", kMs)
+          .at(5)
+          .read_clock_unpaired()
+          .launch("norm", kMs);
+    });
+  }
+  SUBCASE("an uncertain pair") {
+    p.repeat(20, [&] { p.at(3).start_timer().launch("conv", kMs).at(5).stop_timer(false); });
+  }
+  const Report report = p.report();
+  CHECK(alarms(report).empty());
+  REQUIRE(report.timers.size() == 1);
+  CHECK(report.timers[0].verdict == TimerVerdict::Unknown);
+  CHECK(report.timers[0].laps == 20);
+  CHECK_FALSE(report.timers[0].actual_ns.has_value());
+  CHECK(skips(report, "unsynced-timer"));
+  CHECK(skips(report, "misattributed-wait"));
+  CHECK(report.verdict.ends_with("1 possible timer could not be judged (train.py:5)."));
+  CHECK_FALSE(report.verdict.starts_with("No problem found"));
+}
+
+TEST_CASE("unpaired reads with no GPU work between them are no gap") {
+  Program p;
+  p.at(3).read_clock_unpaired().compute(kMs).at(5).read_clock_unpaired();
+  const Report report = p.repeat(20, [&] { p.launch("conv", kMs); }).report();
+  CHECK(report.timers.empty());
+  CHECK_FALSE(skips(report, "unsynced-timer"));
+}
+
 TEST_CASE("misattributed-wait is an error for a timer around only the download") {
   Program p;
   p.repeat(20,
@@ -162,6 +352,97 @@ TEST_CASE("warmup and the program's timers") {
     CHECK(alarms(report).empty());
     CHECK(finding_of(report, "warmup").location.value().line == 5);
   }
+}
+
+TEST_CASE("warmup says what a timer would read that holds the start of CUDA") {
+  Program p;
+  time_once(p, 3, [&] {
+    p.sleep(100 * kMs).call("cudaMalloc", 150 * kMs);
+    const Call first = p.trace.calls.back();
+    p.trace.overheads.push_back(
+        {first.start - 100 * kMs, first.start - 95 * kMs, first.thread, OverheadKind::Tracer});
+    p.trace.overheads.push_back(
+        {first.start, first.end, first.thread, OverheadKind::ContextCreation});
+    p.launch("halton", 20 * kUs);
+  });
+  const Report report = p.read_scalar().report();
+  CHECK(alarms(report) == "warmup");
+  const Finding finding = finding_of(report, "warmup");
+  CHECK(says(finding, "context"));
+  CHECK(figure(finding, "warmup_in_timer_ns") == 245 * kMs);
+  CHECK(figure(finding, "warm_ns") < 40 * kUs);
+  CHECK(report.timers.at(0).verdict == TimerVerdict::Wrong);
+  CHECK(report.timers.at(0).actual_ns == figure(finding, "warm_ns"));
+}
+
+TEST_CASE("warmup also judges events that are read once") {
+  Program p;
+  p.at(3).record_event(1).call("cuModuleLoadData", 50 * kMs).launch("gemm", kMs);
+  p.at(5).record_event(2).synchronize().elapsed_time(1, 2);
+  const Report report = p.report();
+  CHECK(alarms(report) == "warmup");
+  CHECK(finding_of(report, "warmup").location.value().line == 5);
+}
+
+TEST_CASE("warmup and a cold first call") {
+  Program p;
+  const auto model = [&] { p.launch("conv", 2 * kMs).launch("norm", kMs); };
+  const auto cold = [&] {
+    p.call("cuDevicePrimaryCtxRetain", 100 * kMs);
+    model();
+  };
+  bool misleads = false;
+  SUBCASE("the first of two timed runs is told beside the second") {
+    time_once(p, 3, cold);
+    time_once(p, 7, model);
+    const Finding finding = finding_of(p.report(), "warmup");
+    CHECK(says(finding, "the order explains the difference"));
+    CHECK(finding.related_locations.at(0).location.line == 8);
+    CHECK(figure(finding, "warm_ns") == doctest::Approx(3 * kMs).epsilon(0.01));
+    misleads = true;
+  }
+  SUBCASE("another computation's timer is no twin and no excuse") {
+    time_once(p, 3, cold);
+    time_once(p, 7, [&] { p.launch("fft", kMs); });
+    CHECK_FALSE(says(finding_of(p.report(), "warmup"), "order"));
+    misleads = true;
+  }
+  SUBCASE("a comment is no excuse") {
+    time_once(p, 3, cold);
+    set_text(p, 4, "print(time() - start)  # total, without warm-up");
+    misleads = true;
+  }
+  SUBCASE("one that is called the first call is meant") {
+    time_once(p, 3, cold);
+    time_once(p, 7, model);
+    set_text(p, 4, "print('First call', time() - start)");
+  }
+  SUBCASE("so is one beside laps of the same work") {
+    time_once(p, 3, cold);
+    p.repeat(4, [&] { time_once(p, 7, model); });
+  }
+  SUBCASE("so is a stage that prepares for much more") {
+    time_once(p, 3, cold);
+    p.repeat(40, [&] { p.launch("train", 5 * kMs); });
+  }
+  SUBCASE("so is the total run time") {
+    time_once(p, 3, cold);
+    set_text(p, 4, "print('total', time() - start)");
+  }
+  const Report report = p.report();
+  const Finding finding = finding_of(report, "warmup");
+  CHECK(finding.severity == (misleads ? Severity::Warning : Severity::Info));
+  CHECK(finding.location.value().line == 4);
+  CHECK(report.timers.at(0).verdict == (misleads ? TimerVerdict::Wrong : TimerVerdict::Right));
+}
+
+TEST_CASE("warmup does not blame a warmed-up timer for what it allocates") {
+  Program p;
+  p.call("cudaMalloc", 5 * kMs).launch("fill", kMs).synchronize();
+  time_once(p, 3, [&] { p.call("cudaMalloc", 5 * kMs).launch("fill", kMs); });
+  const Report report = p.report();
+  CHECK(finding_of(report, "warmup").severity == Severity::Info);
+  CHECK_FALSE(finding_of(report, "warmup").location.has_value());
 }
 
 TEST_CASE("warmup stays quiet without one-time costs") {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/attribution/accounting.hpp"
-#include "analysis/timeline/timer_audit.hpp"
+#include "analysis/attribution/program_timers.hpp"
 #include "knowledge/frameworks.hpp"
 
 namespace gpudiag {
@@ -16,7 +16,8 @@ struct PhaseFacts {
   Framework framework;
   TimeAccount account;
   std::vector<WorkTotal> totals;
-  std::vector<AuditedTimer> timers;
+  std::vector<AuditedTimer> timers;  ///< The clock timers, lap by lap.
+  std::vector<ProgramTimer> program_timers;
 
   std::span<const Step> steps() const { return phase.steps.of(timeline.steps); }
   std::span<const Work> work() const { return phase.work.of(timeline.work); }

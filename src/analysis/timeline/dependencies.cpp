@@ -54,6 +54,8 @@ class DependencyFinder {
     const bool has_stream = step.call->stream != kUnknownStream;
     if (step.kind == CallKind::EventRecord) {
       events_[event] = has_stream ? unfinished_before(step.call->stream) : Launches();
+      Record& record = records_[event] = {timeline_.index_of(step), step.end};
+      for (const Index on : events_[event]) record.reached = std::max(record.reached, end_of(on));
     } else if (step.kind == CallKind::StreamWait && has_stream) {
       for (const Index on : events_[event]) keep_latest(lanes_[step.call->stream].awaited, on);
     } else if (step.kind == CallKind::EventSync && !events_[event].empty()) {
@@ -62,7 +64,21 @@ class DependencyFinder {
     }
   }
 
+  void read_elapsed_time(std::uint64_t from, std::uint64_t to) {
+    const auto open = records_.find(from);
+    const auto close = records_.find(to);
+    if (open == records_.end() || close == records_.end()) return;
+    const auto [first, start] = open->second;
+    const auto [last, end] = close->second;
+    if (first < last) timeline_.event_spans.push_back({{start, std::max(start, end)}, first, last});
+  }
+
  private:
+  struct Record {
+    Index step = 0;
+    Nanos reached = 0;
+  };
+
   struct Lane {
     Index last = kNoIndex;
     Launches awaited;  ///< Through events, since the last launch.
@@ -113,7 +129,8 @@ class DependencyFinder {
       }
       std::ranges::stable_sort(by_end_, {}, [&](Index launch) { return end_of(launch); });
     }
-    auto next = std::ranges::upper_bound(by_end_, time, {}, [&](Index launch) { return end_of(launch); });
+    auto next =
+        std::ranges::upper_bound(by_end_, time, {}, [&](Index launch) { return end_of(launch); });
     for (; next != by_end_.begin() && time - end_of(next[-1]) <= kHandOver; --next) {
       if (next[-1] < step) return next[-1];
     }
@@ -124,6 +141,7 @@ class DependencyFinder {
   std::unordered_map<std::uint32_t, StreamKind> kinds_;
   std::unordered_map<std::uint32_t, Lane> lanes_;
   std::unordered_map<std::uint64_t, Launches> events_;
+  std::unordered_map<std::uint64_t, Record> records_;
   std::map<std::uint32_t, Index> blocking_since_default_;
   Index last_default_ = kNoIndex;
   Launches by_end_;  ///< Made when first needed.
@@ -143,6 +161,9 @@ void find_dependencies(Timeline& timeline, const EventsOfSteps& events) {
       finder.launch(step);
     } else if (uses_event(step.kind)) {
       finder.use_event(step, *event++);
+    } else if (step.kind == CallKind::EventElapsed) {
+      finder.read_elapsed_time(event[0], event[1]);
+      event += 2;
     }
   }
 }

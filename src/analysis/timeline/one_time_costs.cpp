@@ -92,6 +92,19 @@ void add_labelled(const Timeline& timeline, Candidates& candidates) {
   }
 }
 
+/// The driver starts the tracer early in its own start-up, which then goes on unrecorded until the
+/// first call. A much longer stretch than the context needs is the program's own doing.
+void add_driver_start(const Timeline& timeline, Candidates& candidates) {
+  constexpr Nanos kMostPerContext = 3;
+  const auto& tracer = candidates[static_cast<std::size_t>(OneTimeCause::Tracer)];
+  const auto& context = candidates[static_cast<std::size_t>(OneTimeCause::ContextCreation)];
+  if (timeline.trace->began_late || timeline.steps.empty() || tracer.empty()) return;
+  const Interval start{std::ranges::min(tracer, {}, &Interval::start).start,
+                       timeline.steps.front().start};
+  if (start.length() <= kMostPerContext * total_length(merged(context)))
+    add(candidates, OneTimeCause::ContextCreation, start);
+}
+
 void add_first_uses(const Timeline& timeline, Candidates& candidates) {
   const Trace& trace = *timeline.trace;
   NameCache<KernelTraits> traits(trace.strings, classify_kernel);
@@ -245,6 +258,7 @@ std::vector<OneTimeCost> without_overlaps(Candidates candidates) {
 void find_one_time_costs(Timeline& timeline) {
   Candidates candidates;
   add_labelled(timeline, candidates);
+  add_driver_start(timeline, candidates);
   add_graph_tracing(timeline, candidates);
   add_compiling(timeline, candidates);
   add_first_uses(timeline, candidates);

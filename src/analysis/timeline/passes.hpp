@@ -8,10 +8,11 @@ namespace gpudiag {
 
 void add_unseen_waits(Timeline& timeline);
 
-/// For each step that uses an event, in order, that event; 0 is unknown.
+/// For each step that uses an event, in order, that event; 0 is unknown. A step that asks for an
+/// elapsed time has two.
 using EventsOfSteps = std::vector<std::uint64_t>;
 
-/// Also sets what each synchronization with a known event waited for.
+/// Also sets what each synchronization with a known event waited for, and `event_spans`.
 void find_dependencies(Timeline& timeline, const EventsOfSteps& events);
 /// Finds the queue's depth at each step, what each step waited for, and `launch_cost`.
 void find_waits(Timeline& timeline);

@@ -1,5 +1,7 @@
+#include "analysis/timeline/timed_spans.hpp"
+
 #include <map>
-#include <set>
+#include <utility>
 
 #include "analysis/timeline/passes.hpp"
 #include "trace/stacks.hpp"
@@ -49,35 +51,54 @@ std::vector<TimedSpan> pair_reads(const Timeline& timeline) {
   return spans;
 }
 
-/// Autograd and dispatch threads never run the user's code, and launch for the thread that does.
-class Ownership {
- public:
-  explicit Ownership(const Timeline& timeline) : main_thread_(timeline.trace->pid) {
-    std::map<ThreadId, std::int64_t> kernels;
-    for (const Step& step : timeline.steps) {
-      const ThreadId thread = step.call->thread;
-      kernels[thread] +=
-          step.launches() && timeline.work[step.work].op->kind != OpKind::Copy ? 1 : 0;
-      if (step.call->stack != 0 && !user_threads_.contains(thread) &&
-          !user_frames(*timeline.trace, step.call->stack).empty()) {
-        user_threads_.insert(thread);
-      }
-    }
-    for (const ThreadId thread : user_threads_) {
-      if (kernels[thread] > kernels[main_thread_]) main_thread_ = thread;
-    }
-  }
-
-  ThreadId owner_of(ThreadId thread) const {
-    return user_threads_.contains(thread) ? thread : main_thread_;
-  }
-
- private:
-  std::set<ThreadId> user_threads_;
-  ThreadId main_thread_;
-};
-
 }  // namespace
+
+Ownership::Ownership(const Timeline& timeline) : main_thread_(timeline.trace->pid) {
+  std::map<ThreadId, std::int64_t> kernels;
+  for (const Step& step : timeline.steps) {
+    const ThreadId thread = step.call->thread;
+    kernels[thread] += step.launches() && timeline.work[step.work].op->kind != OpKind::Copy ? 1 : 0;
+    if (step.call->stack != 0 && !user_threads_.contains(thread) &&
+        !user_frames(*timeline.trace, step.call->stack).empty()) {
+      user_threads_.insert(thread);
+    }
+  }
+  for (const ThreadId thread : user_threads_) {
+    if (kernels[thread] > kernels[main_thread_]) main_thread_ = thread;
+  }
+}
+
+std::vector<UnpairedSites> find_unpaired_sites(const Timeline& timeline) {
+  const Trace& trace = *timeline.trace;
+  if (trace.unpaired_reads.empty()) return {};
+  std::map<StackId, UnpairedRead> sites;
+  for (const UnpairedRead& site : trace.unpaired_reads) sites[site.stack] = site;
+  std::vector<ClockRead> reads = trace.clock_reads;
+  std::erase_if(reads, [&](const ClockRead& read) { return !sites.contains(read.stack); });
+  std::ranges::stable_sort(reads, {}, &ClockRead::time);
+
+  const Ownership ownership(timeline);
+  std::map<std::pair<StackId, StackId>, UnpairedSites> found;
+  std::map<ThreadId, ClockRead> latest;
+  for (const ClockRead& close : reads) {
+    const ClockRead open = std::exchange(latest[close.thread], close);
+    // The way back from a loop's second read to its first is no timer of its own.
+    const bool way_back = open.stack != close.stack && found.contains({close.stack, open.stack});
+    const IndexRange steps{timeline.step_at(open.time), timeline.step_at(close.time)};
+    const auto launches = [&](const Step& step) {
+      return step.launches() && ownership.is_for(step, close.thread);
+    };
+    if (open.stack == 0 || way_back || std::ranges::none_of(steps.of(timeline.steps), launches))
+      continue;
+    const UnpairedSites fresh{sites[open.stack], sites[close.stack], open.time};
+    found.try_emplace({open.stack, close.stack}, fresh)
+        .first->second.lengths.push_back(close.time - open.time);
+  }
+  std::vector<UnpairedSites> result;
+  result.reserve(found.size());
+  for (auto& [stacks, each] : found) result.push_back(std::move(each));
+  return result;
+}
 
 void find_timed_spans(Timeline& timeline) {
   if (timeline.trace->timer_pairs.empty()) return;
@@ -94,8 +115,7 @@ void find_timed_spans(Timeline& timeline) {
     span.earlier_work_end = finished_by[span.steps.first];
     bool makes_calls = false;
     for (const Step& step : span.steps.of(timeline.steps)) {
-      const ThreadId thread = step.call->thread;
-      if (thread != span.thread && ownership.owner_of(thread) != span.thread) continue;
+      if (!ownership.is_for(step, span.thread)) continue;
       makes_calls = true;
       if (!step.launches()) continue;
       ++span.launches;

@@ -96,12 +96,15 @@ struct HostSide {
   EventsOfSteps events;
 };
 
-std::uint64_t event_of(const std::vector<EventUse>& by_correlation, const Call& call) {
-  const auto use = std::ranges::lower_bound(by_correlation, call.correlation, {}, &EventUse::correlation);
-  return use != by_correlation.end() && use->correlation == call.correlation ? use->event : 0;
+std::uint64_t event_of(const std::vector<EventUse>& by_correlation, const Call& call, int nth = 0) {
+  const auto use =
+      std::ranges::lower_bound(by_correlation, call.correlation, {}, &EventUse::correlation);
+  const bool known = by_correlation.end() - use > nth && use[nth].correlation == call.correlation;
+  return known ? use[nth].event : 0;
 }
 
-HostSide add_steps(Timeline& timeline, WorkByCorrelation work_of, const std::vector<EventUse>& uses) {
+HostSide add_steps(Timeline& timeline, WorkByCorrelation work_of,
+                   const std::vector<EventUse>& uses) {
   const Trace& trace = *timeline.trace;
   std::set<ThreadId> launchers;
   EventsOfSteps events;
@@ -123,6 +126,8 @@ HostSide add_steps(Timeline& timeline, WorkByCorrelation work_of, const std::vec
     // An id that is used twice belongs to its first call.
     if (queued.empty() || timeline.work[queued[0]].step != kNoIndex) {
       if (uses_event(step.kind)) events.push_back(event_of(uses, call));
+      if (step.kind == CallKind::EventElapsed)
+        events.insert(events.end(), {event_of(uses, call), event_of(uses, call, 1)});
       continue;
     }
     for (const Index index : queued) timeline.work[index].step = timeline.index_of(step);
@@ -140,7 +145,8 @@ void find_graphs(Timeline& timeline) {
         timeline.steps[node.step].kind != CallKind::GraphLaunch) {
       continue;
     }
-    GraphReplay& graph = by_step.try_emplace(node.step, GraphReplay{node, node.step, i}).first->second;
+    GraphReplay& graph =
+        by_step.try_emplace(node.step, GraphReplay{node, node.step, i}).first->second;
     graph.end = std::max(graph.end, node.end);
     ++graph.nodes;
   }

@@ -147,6 +147,14 @@ struct TimedSpan : Interval {
   bool running_total = false;  ///< The last of many spans from one opening read.
 };
 
+/// Two records of events whose elapsed time the program asked for.
+struct EventSpan : Interval {  ///< When the GPU reached each, as far as calls and work show.
+  Index open = 0;
+  Index close = 0;
+
+  IndexRange steps() const { return {open + 1, close}; }
+};
+
 struct Iteration : Interval {  ///< From the previous one's completion on the GPU to its own.
   IndexRange steps;
 };
@@ -178,12 +186,13 @@ struct Timeline {
   const Trace* trace = nullptr;
   std::shared_ptr<Descriptions> descriptions;  ///< What its steps and work point to.
   Device device;
-  std::vector<Step> steps;                   ///< By start.
-  std::vector<Work> work;                    ///< By start; never empty.
-  std::vector<GraphReplay> graphs;           ///< By step.
-  std::vector<Dependency> dependencies;      ///< By step.
-  std::vector<OneTimeCost> one_time_costs;   ///< By start; no two overlap.
-  std::vector<TimedSpan> timed_spans;        ///< By end.
+  std::vector<Step> steps;                  ///< By start.
+  std::vector<Work> work;                   ///< By start; never empty.
+  std::vector<GraphReplay> graphs;          ///< By step.
+  std::vector<Dependency> dependencies;     ///< By step.
+  std::vector<OneTimeCost> one_time_costs;  ///< By start; no two overlap.
+  std::vector<TimedSpan> timed_spans;       ///< By end.
+  std::vector<EventSpan> event_spans;
   std::vector<Interval> loader_ranges;       ///< By start; no two overlap.
   std::vector<ThreadSample> thread_samples;  ///< Of the launching threads, by thread and time.
   Phase steady;

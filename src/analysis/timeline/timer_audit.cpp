@@ -13,10 +13,10 @@ constexpr double kSmallestError = 0.1;
 // Above the disagreement between the host's and the GPU's clocks, and a launch's latency.
 constexpr Nanos kSmallestDifference = 20 * kMicrosecond;
 
-bool exceeds(Nanos larger, Nanos smaller) {
-  return larger - smaller >= kSmallestDifference &&
-         ratio(larger - smaller, larger) >= kSmallestError;
-}
+// A loop's first few laps are short until the queue fills or a later call starts to wait, and its
+// first lap may wait for the set-up. That misleads nobody, unless they are many or the common case.
+constexpr double kCommonlyWrong = 0.2;
+constexpr std::int64_t kManyWrong = 20;
 
 const Step* longest_wait_for_earlier_work(const Timeline& timeline, const TimedSpan& span,
                                           Nanos& total) {
@@ -42,17 +42,34 @@ AuditedSpan audit(const Timeline& timeline, const TimedSpan& span) {
   const ReplayEnd replayed = replay_span(timeline, span);
   AuditedSpan audited{&span, backlog_before == 0 ? pace : replayed.both()};
   audited.stops_early = backlog_after > 0 && replayed.gpu > replayed.host &&
-                        exceeds(audited.actual, claimed) && exceeds(pace, claimed);
+                        differs_notably(audited.actual, claimed) && differs_notably(pace, claimed);
   Nanos waited = 0;
   const Step* waiter = longest_wait_for_earlier_work(timeline, span, waited);
-  if (exceeds(claimed, claimed - waited) && exceeds(claimed, audited.actual) &&
-      exceeds(claimed, pace)) {
+  if (differs_notably(claimed, claimed - waited) && differs_notably(claimed, audited.actual) &&
+      differs_notably(claimed, pace)) {
     audited.charged = waiter;
   }
   return audited;
 }
 
 }  // namespace
+
+bool differs_notably(Nanos larger, Nanos smaller) {
+  return larger - smaller >= kSmallestDifference &&
+         ratio(larger - smaller, larger) >= kSmallestError;
+}
+
+bool commonly_stops_early(const AuditedTimer& timer) {
+  const auto wrong = std::ranges::count_if(timer, &AuditedSpan::stops_early);
+  return ratio(wrong, timer.size()) >= kCommonlyWrong || wrong >= kManyWrong;
+}
+
+bool commonly_charged(const AuditedTimer& timer) {
+  const auto wrong = std::ranges::count_if(timer, [](const AuditedSpan& lap) {
+    return lap.charged != nullptr && !lap.span->running_total;
+  });
+  return ratio(wrong, timer.size()) >= kCommonlyWrong;
+}
 
 std::vector<AuditedTimer> audit_timers(const Timeline& timeline) {
   std::map<std::pair<StackId, StringId>, AuditedTimer> by_closing_read;

@@ -21,4 +21,11 @@ using AuditedTimer = std::vector<AuditedSpan>;
 
 std::vector<AuditedTimer> audit_timers(const Timeline& timeline);
 
+/// Whether a timer that read one of these in place of the other would mislead.
+bool differs_notably(Nanos larger, Nanos smaller);
+
+/// Whether enough of its laps have that fault to mislead.
+bool commonly_stops_early(const AuditedTimer& timer);
+bool commonly_charged(const AuditedTimer& timer);
+
 }  // namespace gpudiag

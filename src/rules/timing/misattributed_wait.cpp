@@ -1,14 +1,11 @@
 #include "analysis/timeline/transfers.hpp"
-#include "rules/rule.hpp"
+#include "rules/timing/timer_findings.hpp"
 
 namespace gpudiag::checks {
 namespace {
 
 constexpr double kMostlyWaiting = 0.7;
 constexpr Nanos kLooksSlow = 500 * kMicrosecond;
-
-// A first lap that waits for the set-up is an outlier which a median ignores.
-constexpr double kCommonlyWrong = 0.2;
 
 constexpr Advice kFix{
     .cuda = "Call cudaDeviceSynchronize() before the timer's first read.",
@@ -34,15 +31,15 @@ std::optional<Candidate> charged_timer(const Context& context, const AuditedTime
     truths.push_back(lap.actual);
     charged += lap.claimed() - lap.actual;
   }
-  if (example == nullptr || ratio(claims.size(), timer.size()) < kCommonlyWrong)
-    return std::nullopt;
+  if (example == nullptr || !commonly_charged(timer)) return std::nullopt;
   const TimedSpan& span = *example->span;
   const Nanos claimed = median(claims);
   const Nanos actual = median(truths);
   Finding finding{
       .severity = span.pair->certain ? Severity::Error : Severity::Info,
-      .title = span.pair->certain ? "This timer is charged for earlier work"
-                                  : "What may be a timer is charged for earlier work",
+      .title = span.pair->certain
+                   ? subject_for(context.trace, span.pair->label) + " is charged for earlier work"
+                   : "What may be a timer is charged for earlier work",
       .observation =
           fmt::format("It read {}, but its own work took {}; the other {} was waiting.",
                       format_time(claimed), format_time(actual), format_time(claimed - actual)),
@@ -135,6 +132,7 @@ Rule misattributed_wait() {
            {.hint = "The CPU waits inside one call while the GPU finishes work that was launched "
                     "earlier."}},
       .check = check,
+      .blind_spot = has_unjudged_timers,
       .steady_only = true,
       .about_timers = true};
 }

@@ -1,14 +1,10 @@
 #include "analysis/attribution/enclosing_ranges.hpp"
+#include "analysis/timeline/work_name.hpp"
 #include "knowledge/cards.hpp"
-#include "rules/rule.hpp"
+#include "rules/timing/timer_findings.hpp"
 
 namespace gpudiag::checks {
 namespace {
-
-// A loop's first few laps are short until the queue fills or a later call starts to wait. That
-// misleads nobody, unless they are many or they are the common case.
-constexpr double kCommonlyWrong = 0.2;
-constexpr std::size_t kManyWrong = 20;
 
 constexpr Advice kFix{
     .cuda = "Call cudaDeviceSynchronize() before both reads, or time with CUDA events.",
@@ -19,6 +15,16 @@ constexpr Advice kFix{
     .cupy =
         "Call cupy.cuda.Device().synchronize() before both reads, or use "
         "cupyx.profiler.benchmark."};
+
+constexpr Advice kStreamFix{
+    .cuda =
+        "Record both events in the stream that runs the work: cudaEventRecord(event, stream). "
+        "For work in several streams, make the events' stream wait for each with "
+        "cudaStreamWaitEvent before the second record.",
+    .pytorch =
+        "Record both events in the stream that runs the work: event.record(stream). Or call "
+        "torch.cuda.current_stream().wait_stream(stream) before the second record.",
+    .cupy = "Record both events in the stream that runs the work: event.record(stream)."};
 
 double declared_in(const Context& context, const TimedSpan& span, std::string_view key) {
   double amount = 0;
@@ -84,7 +90,7 @@ std::optional<Candidate> judge(const Context& context, const AuditedTimer& timer
       timer.size() == 1 ? "" : fmt::format(", in {} of {} iterations", wrong.size(), timer.size());
   Finding finding{
       .severity = Severity::Error,
-      .title = "This timer stops before the GPU does",
+      .title = subject_for(context.trace, example.pair->label) + " stops before the GPU does",
       .observation =
           fmt::format("It claimed {}, but the work took {} ({} as long){}.", format_time(claimed),
                       format_time(actual), format_ratio(ratio(actual, claimed)), how_often),
@@ -116,17 +122,61 @@ std::optional<Candidate> judge(const Context& context, const AuditedTimer& timer
   } else if (example.running_total) {
     soften("This running total lags the GPU's work",
            "That is harmless in a progress message, but it is no measurement.");
-  } else if (ratio(wrong.size(), timer.size()) < kCommonlyWrong && wrong.size() < kManyWrong) {
+  } else if (!commonly_stops_early(timer)) {
     soften("A few readings of this timer stop before the GPU does",
            "Its other readings match the loop's true pace.");
   }
   return Candidate{.finding = std::move(finding), .misreads = 1 - ratio(claimed, actual)};
 }
 
+Candidate events_in_other_stream(const Context& context, const ProgramTimer& timer) {
+  const Timeline& timeline = context.timeline;
+  const Work& missed = timeline.work[timer.missed->work];
+  const std::string name = readable_name(context.trace, *missed.op);
+  const std::string how_often =
+      timer.laps == 1 ? "" : fmt::format(", in {} of {} iterations", timer.wrong_laps, timer.laps);
+  Finding finding{
+      .severity = Severity::Error,
+      .title = "These events are not in the stream that runs the work",
+      .observation =
+          fmt::format("They read about {}, but the work launched between them took {}{}.",
+                      format_time(timer.claimed), format_time(timer.actual), how_often),
+      .explanation = fmt::format(
+          "An event waits only for the work before it in its own stream. {} ran in another stream, "
+          "so the GPU reached the second event without waiting for it. Synchronizing after that "
+          "record changes nothing.",
+          name),
+      .fix = std::string(context.in_framework(kStreamFix)),
+      .location = locate(context.trace, timer.close.stack),
+      .opening_location = locate(context.trace, timer.open.stack),
+      .evidence = {{"claimed_ns", timer.claimed},
+                   {"actual_ns", timer.actual},
+                   {"wrong_spans", timer.wrong_laps},
+                   {"spans", timer.laps}},
+      .cost_ns = timer.error,
+      .focus = {0, timer.missed->start, missed.end}};
+  if (const std::optional<Location> line = launch_line(timeline, missed))
+    finding.related_locations.push_back({"the launch in the other stream", *line});
+  return {.finding = std::move(finding), .misreads = 1 - ratio(timer.claimed, timer.actual)};
+}
+
+std::optional<std::string> blind_spot(const Context& context) {
+  if (context.trace.watched_clocks) return has_unjudged_timers(context);
+  return context.trace.format == Format::Gpudiag
+             ? "the program's clock reads could not be watched"
+             : "this trace does not show the program's own timers; record with `gpudiag trace`";
+}
+
 Findings check(const Context& context) {
+  std::vector<std::optional<Candidate>> judged;
+  judged.reserve(context.timers.size());
+  for (const AuditedTimer& timer : context.timers) judged.push_back(judge(context, timer));
+  for (const ProgramTimer& timer : context.program_timers) {
+    if (timer.fault == TimerFault::MissesStream)
+      judged.emplace_back(events_in_other_stream(context, timer));
+  }
   Findings findings;
-  for (const AuditedTimer& timer : context.timers) {
-    const std::optional<Candidate> found = judge(context, timer);
+  for (const std::optional<Candidate>& found : judged) {
     if (!found) continue;
     // One missing synchronization is one cause, however many callers or subtractions it has.
     const auto same =
@@ -148,7 +198,7 @@ Rule unsynced_timer() {
   return {
       .text =
           {"unsynced-timer",
-           "A host timer stops while the GPU is still working",
+           "A timer stops while the GPU is still working",
            "A kernel launch only puts work in a queue. A clock read right after it measures the "
            "launch, not the work, so the code seems many times faster than it is, until "
            "something later has to wait and seems slow instead.\n\n"
@@ -157,14 +207,17 @@ Rule unsynced_timer() {
            "reports what the timer claimed and what it would read if synchronized at both ends. "
            "Errors under 10% are not reported. Without source to confirm the pair, the finding "
            "is only information.\n\n"
-           "Synchronize before both reads, or time with CUDA events.",
+           "Two CUDA events go wrong in the same way if the work launched between them runs in a "
+           "stream that they do not wait for.\n\n"
+           "Synchronize before both reads, or time with CUDA events in the stream that runs the "
+           "work.",
            {.hint = "The timer stops once the work is queued. Follow the arrows: the GPU does it "
                     "later.",
             // The moment that the queue fills shows both why a timer reads too little and why it
             // then jumps.
             .opens_with = Chart::LaunchQueue}},
       .check = check,
-      .needs = Needs::ClockReads,
+      .blind_spot = blind_spot,
       .steady_only = true,
       .about_timers = true};
 }

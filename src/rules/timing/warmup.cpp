@@ -1,63 +1,104 @@
-#include <numeric>
-
+#include "analysis/attribution/cold_timers.hpp"
 #include "report/summary.hpp"
-#include "rules/rule.hpp"
+#include "rules/timing/timer_findings.hpp"
+#include "trace/stacks.hpp"
 
 namespace gpudiag::checks {
 namespace {
 
-// Less than this is lost in the noise of starting a process.
-constexpr Nanos kSmallestWarmup = kMillisecond;
+constexpr std::string_view kFirstUse =
+    "CUDA sets things up on first use, so whatever runs first pays for it.";
 
 constexpr double kAllButUnexplained = 0.9;
 
-// A timer that reads mostly one-time costs says next to nothing about the work inside it.
-constexpr double kMostlyCold = 0.5;
+// Two versions whose GPU times differ by less are as good as equal.
+constexpr double kAboutEqual = 0.8;
 
-// A timer around the first call alone covers less, even if each layer looks like an iteration.
-constexpr double kMuchOfTheLoop = 0.25;
-
-/// The part of a span that a warm program would not have spent.
-Nanos cold_time_in(const Context& context, const TimedSpan& span) {
-  const Phase& phase = context.phase;
-  const bool loops = !phase.iterations.empty();
-  const Interval cold{span.start, loops ? std::min(span.end, phase.time.start) : span.end};
-  const OneTimeTotals totals = one_time_totals(context.timeline, cold);
-  // The tracer's share is not there when the program runs alone.
-  const Nanos known = std::reduce(totals.begin() + 1, totals.end());
-  if (!loops) return known;
-  const Nanos excess = cold.overlap({phase.iterations[0].start, phase.time.start}) -
-                       static_cast<Nanos>(phase.warmup_count) * median_iteration(phase) - totals[0];
-  return std::max(known, excess);
+/// Of the timers that hold one-time costs, the one that misleads most.
+const ProgramTimer* coldest_timer(const Context& context) {
+  const ProgramTimer* coldest = nullptr;
+  std::tuple<bool, bool, Nanos> worst;
+  for (const ProgramTimer& timer : context.program_timers) {
+    if (!timer.cold) continue;
+    const std::tuple weight(timer.is_wrong(), timer.cold->twin.has_value(), timer.cold->cost);
+    if (weight > worst) coldest = &timer;
+    worst = std::max(worst, weight);
+  }
+  return coldest;
 }
 
-/// A timer that was read once, and had one-time costs inside it.
-struct ColdTimer {
-  const TimedSpan* span = nullptr;
-  Nanos cold = 0;
-  bool misleads = false;  ///< Otherwise the program may be timing its first call on purpose.
-};
-
-ColdTimer find_cold_timer(const Context& context) {
-  const std::span<const Iteration> steady = context.phase.steady_iterations();
-  const auto launches = [](const TimedSpan& span) { return span.launches > 0; };
-  const bool only_measurement = std::ranges::count_if(context.timeline.timed_spans, launches) == 1;
-  ColdTimer found;
-  for (const AuditedTimer& timer : context.timers) {
-    const TimedSpan& span = *timer[0].span;
-    if (timer.size() > 1 || !span.pair->certain || span.running_total || !launches(span)) continue;
-    const Nanos cold = cold_time_in(context, span);
-    const double share = ratio(cold, span.length());
-    if (cold < kSmallestWarmup || share < kWorthAWarning) continue;
-    const auto steady_inside = std::ranges::count_if(steady, [&](const Iteration& iteration) {
-      return iteration.steps.last <= span.steps.last;
-    });
-    if (ratio(steady_inside, steady.size()) >= kMuchOfTheLoop) return {&span, cold, true};
-    if (share >= kMostlyCold && cold > found.cold) {
-      found = {&span, cold, only_measurement && span.steps.last >= context.phase.steps.last};
-    }
+/// Where two timers share their lines in a helper, only its callers tell them apart.
+std::size_t depth_apart(const Trace& trace, TimerEnd one, TimerEnd other) {
+  const std::size_t frames = user_frames(trace, one.stack).size();
+  for (std::size_t more = 0; one.depth + more < frames; ++more) {
+    if (locate(trace, one.stack, one.depth + more) !=
+        locate(trace, other.stack, other.depth + more))
+      return more;
   }
-  return found;
+  return 0;
+}
+
+/// Puts a timer beside the later one that timed the same work.
+void compare_with_twin(const Trace& trace, const ProgramTimer& first, const ColdReading& cold,
+                       const ProgramTimer& second, Finding& finding) {
+  const std::size_t more = depth_apart(trace, first.close, second.close);
+  const std::optional<Location> line = locate(trace, second.close.stack, second.close.depth + more);
+  finding.location = locate(trace, first.close.stack, first.close.depth + more);
+  finding.opening_location = locate(trace, first.open.stack, first.open.depth + more);
+  if (line) finding.related_locations.push_back({"the timer that ran second", *line});
+  finding.title = subject_for(trace, first.label) + " loses because it runs first";
+  finding.observation =
+      fmt::format("It read {} and the second timer{} {}, but their GPU work took {} and {}.",
+                  format_time(first.claimed), in_brackets(line), format_time(second.claimed),
+                  format_time(cold.gpu_time), format_time(cold.twin_gpu_time));
+  const auto [less, greater] = std::minmax(cold.gpu_time, cold.twin_gpu_time);
+  finding.explanation = fmt::format(
+      "Both run mostly the same kernels, and the order explains {}the difference: the second finds "
+      "the set-up done. Warm, this one would read about {}.\n{}",
+      ratio(less, greater) >= kAboutEqual ? "" : "most of ", format_time(cold.warm),
+      finding.explanation);
+  finding.fix = "Run each version once, untimed, before you time either.";
+  finding.evidence.push_back({"second_timer_ns", second.claimed});
+}
+
+/// Turns the finding about the run's one-time costs into one about a timer that holds them.
+void tell_of_timer(const Context& context, const ProgramTimer& timer, const ColdReading& cold,
+                   Finding& finding) {
+  const Trace& trace = context.trace;
+  finding.severity = timer.is_wrong() ? Severity::Warning : Severity::Info;
+  finding.title = subject_for(trace, timer.label) +
+                  (cold.covers_loop ? " includes the warm-up" : " measures mostly the warm-up");
+  if (cold.covers_loop) {
+    finding.explanation = finding.observation + " " + finding.explanation;
+  } else {
+    finding.explanation =
+        fmt::format("{} Inside this timer: {}.", kFirstUse,
+                    list_parts(itemise(cold.parts, {.unexplained = cold.unexplained})));
+    finding.fix =
+        "Run the same work once, untimed, and wait for it before the timer starts. Do so for each "
+        "version that you compare.";
+    finding.cost_ns = cold.cost;
+    finding.focus = {0, timer.first_lap.start, timer.first_lap.end};
+  }
+  finding.observation =
+      fmt::format("It read {}, of which {} ({}) happens only once.", format_time(timer.claimed),
+                  format_time(cold.cost), format_share(ratio(cold.cost, timer.claimed)));
+  finding.location = locate(trace, timer.close.stack, timer.close.depth);
+  finding.opening_location = locate(trace, timer.open.stack, timer.open.depth);
+  finding.evidence.push_back({"claimed_ns", timer.claimed});
+  finding.evidence.push_back({"warmup_in_timer_ns", cold.cost});
+  finding.evidence.push_back({"warm_ns", cold.warm});
+  if (cold.twin) {
+    compare_with_twin(trace, timer, cold, context.program_timers[*cold.twin], finding);
+  } else {
+    finding.observation += fmt::format(" Warm, it would read at most {}; its GPU work took {}.",
+                                       format_time(cold.warm), format_time(cold.gpu_time));
+  }
+  for (const ProgramTimer& other : context.program_timers) {
+    if (other.fault != TimerFault::Cold || &other == &timer) continue;
+    if (const std::optional<Location> line = locate(trace, other.close.stack, other.close.depth))
+      finding.related_locations.push_back({"another timer with warm-up inside", *line});
+  }
 }
 
 std::string observe(const Context& context, Nanos total) {
@@ -84,14 +125,16 @@ Findings check(const Context& context) {
   const Warmup before = itemise(account.before_loop);
   const Warmup inside = itemise(account.in_loop, account);
   const Nanos total = before.total_ns + inside.total_ns;
-  if (total - account.before_loop[0] - account.in_loop[0] < kSmallestWarmup) return {};
+  const ProgramTimer* timer = coldest_timer(context);
+  if (timer == nullptr && total - account.before_loop[0] - account.in_loop[0] < kSmallestWarmup)
+    return {};
 
   const std::size_t discard = std::max<std::size_t>(phase.warmup_count, 1);
   Finding finding{
       .title = phase.warmup_count > 0 ? "The first iterations pay one-time costs"
                                       : "Start-up pays one-time costs",
       .observation = observe(context, total),
-      .explanation = "CUDA sets things up on first use, so whatever runs first pays for it.",
+      .explanation = std::string(kFirstUse),
       .fix = fmt::format(
           "When timing, first run {} untimed, and do so for each version that you compare.",
           count_of(static_cast<std::int64_t>(discard), "iteration")),
@@ -113,22 +156,9 @@ Findings check(const Context& context) {
         fmt::format(" {} {}: {}.", inside.total_ns > 0 ? "Before the loop, another" : "The",
                     format_time(before.total_ns), list_parts(before));
   }
-  double misreads = 0;
-  if (const auto [span, cold, misleads] = find_cold_timer(context); span != nullptr) {
-    finding.severity = misleads ? Severity::Warning : Severity::Info;
-    finding.title =
-        misleads ? "This timer includes the warm-up" : "This timer measures mostly the warm-up";
-    finding.explanation = finding.observation + " " + finding.explanation;
-    finding.observation =
-        fmt::format("It read {}, of which {} ({}) happens only once.", format_time(span->length()),
-                    format_time(cold), format_share(ratio(cold, span->length())));
-    finding.location = locate(context.trace, span->pair->close, span->pair->close_depth);
-    finding.opening_location = locate(context.trace, span->pair->open, span->pair->open_depth);
-    finding.evidence.push_back({"claimed_ns", span->length()});
-    finding.evidence.push_back({"warmup_in_timer_ns", cold});
-    misreads = ratio(cold, span->length());
-  }
-  return {{.finding = std::move(finding), .misreads = misreads}};
+  if (timer == nullptr || !timer->cold) return {{.finding = std::move(finding)}};
+  tell_of_timer(context, *timer, *timer->cold, finding);
+  return {{.finding = std::move(finding), .misreads = ratio(timer->cold->cost, timer->claimed)}};
 }
 
 }  // namespace
@@ -142,9 +172,11 @@ Rule warmup() {
                "compilation and autotuning. The first iteration can therefore take hundreds of "
                "times as long as the rest, and of two equal versions the one timed first loses.\n\n"
                "The finding itemises these costs, says what it cannot explain, and says how many "
-               "iterations to discard. It is a warning only when one timer covers both the warm-up "
-               "and steady work and the warm-up is at least a tenth of what it reads, or when the "
-               "program's only measurement is mostly warm-up.\n\n"
+               "iterations to discard. "
+               "It is a warning when a timer that is read once covers both the warm-up and the "
+               "loop, is mostly warm-up, or times the first of two runs of the same work. "
+               "It then says what the timer would read when warm. A first call that is timed on "
+               "purpose, and the program's total run time, are only information.\n\n"
                "Run the work untimed until it is warm, synchronize, and then start the timer.",
                {.hint = "The set-up row shows what the CPU does before the GPU can start.",
                 .framing = Framing::FromSetUp,
