@@ -5,6 +5,7 @@
 
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 
 #include "import/content.hpp"
 #include "import/io/byte_stream.hpp"

@@ -9,6 +9,7 @@
 #include "source/timers/clock_use.hpp"
 #include "system/files.hpp"
 #include "system/temporary_folder.hpp"
+#include "trace/capture_protocol.hpp"
 #include "trace/stacks.hpp"
 
 namespace gpudiag {
@@ -31,10 +32,11 @@ void write_request(std::ostream& out, const Trace& trace, std::span<const StackI
     out << '\n';
   }
   for (const StringId file : files) {
-    if (const std::string* text = sources.text(trace.strings[file])) {
-      out << "file " << file << ' ' << text->size() << ' '
-          << sources.is_unfiled(trace.strings[file]) << '\n'
-          << *text;
+    const std::string_view name = trace.strings[file];
+    if (const std::string* text = sources.text(name)) {
+      const bool is_cell = sources.is_unfiled(name) && name != protocol::kInlineProgram &&
+                           name != protocol::kInputProgram;
+      out << "file " << file << ' ' << text->size() << ' ' << is_cell << '\n' << *text;
     }
   }
 }

@@ -82,7 +82,8 @@ std::string printed_text(const Outline& code, Stretch value) {
 }
 
 Position result_variable(const Outline& code, const Variables& variables, Stretch value) {
-  for (Position at = value.begin; at >= code.statement(value.begin).begin; --at) {
+  const Stretch statement = code.statement(value.begin);
+  for (Position at = value.begin; at >= statement.begin; --at) {
     if (const Store* store = variables.store_of_value(at);
         store != nullptr && store->value.holds(value.begin)) {
       return store->target.name;
