@@ -2,6 +2,8 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
+
 #include "tests/rules/program.hpp"
 
 namespace gpudiag::test {
@@ -434,6 +436,19 @@ TEST_CASE("warmup and a cold first call") {
   CHECK(finding.severity == (misleads ? Severity::Warning : Severity::Info));
   CHECK(finding.location.value().line == 4);
   CHECK(report.timers.at(0).verdict == (misleads ? TimerVerdict::Wrong : TimerVerdict::Right));
+}
+
+TEST_CASE("warmup tells a loop over versions from a loop over epochs") {
+  const auto alarms_with = [](std::string_view second_kernel) {
+    Program p;
+    time_once(p, 3, [&] {
+      p.call("cuModuleLoadData", 100 * kMs).launch("fill", 50 * kUs).launch("conv", 2 * kMs);
+    });
+    time_once(p, 3, [&] { p.launch(second_kernel, 50 * kUs).launch("conv", 2 * kMs); });
+    return alarms(p.report());
+  };
+  CHECK(alarms_with("copy") == "warmup");
+  CHECK(alarms_with("fill").empty());
 }
 
 TEST_CASE("warmup does not blame a warmed-up timer for what it allocates") {

@@ -1,11 +1,16 @@
 #include "analysis/attribution/program_timers.hpp"
 
+#include <set>
+
 #include "analysis/attribution/cold_timers.hpp"
 #include "analysis/timeline/event_timers.hpp"
 #include "analysis/timeline/timed_spans.hpp"
 
 namespace gpudiag {
 namespace {
+
+// More laps than this are more likely a loop over data than one over versions.
+constexpr std::size_t kMostVersions = 4;
 
 /// Sets the figures from the laps that pass a test, and returns how many do.
 template <class Lap, class Test>
@@ -61,6 +66,21 @@ std::optional<ProgramTimer> judge_clock(const AuditedTimer& laps) {
   return timer;
 }
 
+/// Whether each of a few laps runs a kernel that none before it did, as in a loop over versions.
+bool times_versions(const Timeline& timeline, const AuditedTimer& laps) {
+  if (laps.size() > kMostVersions) return false;
+  std::set<StringId> kernels;
+  for (const AuditedSpan& lap : laps) {
+    const std::size_t known = kernels.size();
+    for (const Step& step : lap.span->steps.of(timeline.steps)) {
+      if (step.launches() && timeline.work[step.work].is_kernel())
+        kernels.insert(timeline.work[step.work].op->name);
+    }
+    if (kernels.size() == known) return false;
+  }
+  return true;
+}
+
 ProgramTimer judge_events(const EventTimer& events) {
   const std::vector<EventLap>& laps = events.laps;
   const auto misses = [](const EventLap& lap) { return lap.missed != nullptr; };
@@ -97,7 +117,13 @@ std::vector<ProgramTimer> judge_timers(const Timeline& timeline,
                                        const std::vector<AuditedTimer>& clocks) {
   std::vector<ProgramTimer> timers;
   for (const AuditedTimer& laps : clocks) {
-    if (const std::optional<ProgramTimer> timer = judge_clock(laps)) timers.push_back(*timer);
+    const std::optional<ProgramTimer> timer = judge_clock(laps);
+    if (!timer) continue;
+    if (timer->fault != TimerFault::None || !times_versions(timeline, laps)) {
+      timers.push_back(*timer);
+      continue;
+    }
+    for (const AuditedSpan& lap : laps) timers.push_back(judge_clock({lap}).value_or(*timer));
   }
   for (const EventTimer& events : audit_event_timers(timeline))
     timers.push_back(judge_events(events));
