@@ -34,6 +34,8 @@ struct Launched {
   std::int64_t kernels = 0;
   Nanos kernel_time = 0;
   Nanos gpu_time = 0;  ///< Copies too.
+
+  Nanos copying() const { return std::max<Nanos>(0, gpu_time - kernel_time); }
 };
 
 Launched launched_by(const Timeline& timeline, IndexRange steps) {
@@ -46,13 +48,8 @@ Launched launched_by(const Timeline& timeline, IndexRange steps) {
     }
     const OpShape& op = *timeline.work[step.work].op;
     const Interval work = timeline.gpu_time_of(step);
-    if (op.kind != OpKind::Kernel && op.kind != OpKind::Graph) {
-      // A copy can stall for as long as code is being loaded.
-      if (ratio(covered(timeline.one_time_costs, work), work.length()) < kMostlyCold)
-        busy.push_back(work);
-      continue;
-    }
     busy.push_back(work);
+    if (op.kind != OpKind::Kernel && op.kind != OpKind::Graph) continue;
     ++launched.kernels;
     launched.kernel_time += work.length();
     launched.time_by_kernel[op.name] += work.length();
@@ -142,8 +139,10 @@ class ColdJudge {
       const double times_over = ratio(again.kernels * later.laps, launched_.kernels);
       timed_warm = timed_warm || times_over >= kManyTimesOver;
       if (!cold.twin && is_twin(later, again, cold.cost)) {
-        cold.twin = &later - timers_.data();
-        cold.twin_gpu_time = again.gpu_time;
+        cold.twin = {.timer = static_cast<std::size_t>(&later - timers_.data()),
+                     .kernel_time = again.kernel_time,
+                     .first_kernel_time = launched_.kernel_time,
+                     .extra_copying = std::max<Nanos>(0, launched_.copying() - again.copying())};
       }
     }
     if (cold.twin || cold.covers_loop) return true;
@@ -204,8 +203,9 @@ void find_cold_timers(const Timeline& timeline, std::vector<ProgramTimer>& timer
     const bool misleads = cold.gpu_time > 0 && judge.misleads(cold);
     // Its twin shows what the host's unlabelled first-time work adds, too.
     if (cold.twin) {
-      const Nanos like_twin = timers[*cold.twin].claimed + cold.gpu_time - cold.twin_gpu_time;
-      cold.warm = std::clamp(like_twin, cold.gpu_time, cold.warm);
+      const Nanos slower_by = cold.twin->first_kernel_time - cold.twin->kernel_time;
+      cold.warm = std::min(cold.warm, std::max(timers[cold.twin->timer].claimed + slower_by,
+                                               cold.twin->first_kernel_time));
     }
     if (share < kMostlyCold && !cold.twin && !cold.covers_loop) continue;
     timer.cold = cold;

@@ -21,6 +21,14 @@ struct TimerEnd {
   std::uint8_t depth = 0;  ///< As in TimerPair.
 };
 
+/// A later timer that timed the same work as a cold one.
+struct WarmTwin {
+  std::size_t timer = 0;  ///< Its index.
+  Nanos kernel_time = 0;
+  Nanos first_kernel_time = 0;  ///< The cold timer's.
+  Nanos extra_copying = 0;      ///< In the cold timer. It may be a library's tables, or may recur.
+};
+
 /// The one-time costs inside a timer that is read once.
 struct ColdReading {
   Nanos cost = 0;  ///< Without the tracer's.
@@ -29,9 +37,7 @@ struct ColdReading {
   Nanos warm = 0;         ///< The most that it would read without them; with a twin, an estimate.
   Nanos gpu_time = 0;
   bool covers_loop = false;  ///< It also holds much of the steady state.
-  /// A later timer, by index, that timed the same work warm.
-  std::optional<std::size_t> twin;
-  Nanos twin_gpu_time = 0;
+  std::optional<WarmTwin> twin;
 };
 
 struct ProgramTimer {

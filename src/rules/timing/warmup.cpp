@@ -39,8 +39,8 @@ std::size_t depth_apart(const Trace& trace, TimerEnd one, TimerEnd other) {
 }
 
 /// Puts a timer beside the later one that timed the same work.
-void compare_with_twin(const Trace& trace, const ProgramTimer& first, const ColdReading& cold,
-                       const ProgramTimer& second, Finding& finding) {
+void compare_with_twin(const Trace& trace, const ProgramTimer& first, Nanos warm,
+                       const WarmTwin& twin, const ProgramTimer& second, Finding& finding) {
   const std::size_t more = depth_apart(trace, first.close, second.close);
   const std::optional<Location> line = locate(trace, second.close.stack, second.close.depth + more);
   finding.location = locate(trace, first.close.stack, first.close.depth + more);
@@ -48,14 +48,18 @@ void compare_with_twin(const Trace& trace, const ProgramTimer& first, const Cold
   if (line) finding.related_locations.push_back({"the timer that ran second", *line});
   finding.title = subject_for(trace, first.label) + " loses because it runs first";
   finding.observation =
-      fmt::format("It read {} and the second timer{} {}, but their GPU work took {} and {}.",
+      fmt::format("It read {} and the second timer{} {}, but their kernels took {} and {}.",
                   format_time(first.claimed), in_brackets(line), format_time(second.claimed),
-                  format_time(cold.gpu_time), format_time(cold.twin_gpu_time));
-  const auto [less, greater] = std::minmax(cold.gpu_time, cold.twin_gpu_time);
+                  format_time(twin.first_kernel_time), format_time(twin.kernel_time));
+  const auto [less, greater] = std::minmax(twin.first_kernel_time, twin.kernel_time);
+  const bool copies_more = differs_notably(warm + twin.extra_copying, warm);
   finding.explanation = fmt::format(
       "Both run mostly the same kernels, and the order explains {}the difference: the second finds "
-      "the set-up done. Warm, this one would read about {}.\n{}",
-      ratio(less, greater) >= kAboutEqual ? "" : "most of ", format_time(cold.warm),
+      "the set-up done. Warm, this one would read about {}{}.\n{}",
+      ratio(less, greater) >= kAboutEqual && !copies_more ? "" : "most of ", format_time(warm),
+      copies_more ? fmt::format(", if the {} more that it spent copying was set-up too",
+                                format_time(twin.extra_copying))
+                  : "",
       finding.explanation);
   finding.fix = "Run each version once, untimed, before you time either.";
   finding.evidence.push_back({"second_timer_ns", second.claimed});
@@ -89,7 +93,8 @@ void tell_of_timer(const Context& context, const ProgramTimer& timer, const Cold
   finding.evidence.push_back({"warmup_in_timer_ns", cold.cost});
   finding.evidence.push_back({"warm_ns", cold.warm});
   if (cold.twin) {
-    compare_with_twin(trace, timer, cold, context.program_timers[*cold.twin], finding);
+    compare_with_twin(trace, timer, cold.warm, *cold.twin, context.program_timers[cold.twin->timer],
+                      finding);
   } else {
     finding.observation += fmt::format(" Warm, it would read at most {}; its GPU work took {}.",
                                        format_time(cold.warm), format_time(cold.gpu_time));
