@@ -81,11 +81,8 @@ def faults(case, report):
         yield f"the first alarm is {raised[0]['rule']}"
     elif mark[0] not in (raised[0]["location"] or {"text": ""})["text"]:
         yield f"it points at {raised[0]['location']}"
-    elif "torchrun" in text and [report["devices"][i]["rank"] for i in raised[0]["devices"]] != [
-        0,
-        1,
-    ]:
-        yield "it is not merged over both ranks"
+    elif "torchrun" in text and len(raised[0]["devices"]) != (1 if mark[1] == "straggler" else 2):
+        yield "it is not about the right ranks"
 
 
 def main():

@@ -165,6 +165,10 @@ Sightings look_into(const Context& context, const std::vector<Stall>& stalls, Li
       seen.add(context.trace, stacks, silence.length());
       seen.sampled = seen.sampled || !stacks.empty();
       lines.add_sampled(silence, silence.length());
+      // Without samples, the call before a silence is the nearest: often the download of what is
+      // saved.
+      const Index next = timeline.step_at(silence.end);
+      if (stacks.empty() && next > 0) lines.add(timeline.steps[next - 1], silence.length());
       on_host.push_back(silence);
     }
     std::vector<StackId> stacks;

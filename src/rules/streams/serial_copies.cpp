@@ -64,6 +64,8 @@ Findings check(const Context& context) {
                    {"kernel_ns", computing},
                    {"download_ns", downloads.total()}},
       .cost_ns = hidden,
+      // Some links are slower when they carry both directions at once.
+      .saving_is_bound = uploads.count() > 0 && downloads.count() > 0,
       .focus = context.focus_midway()};
   // As if each stage were shorter by its part of what the pipeline hides.
   const double copies_left = std::max(0.0, 1 - ratio(hidden, copying));
