@@ -18,6 +18,9 @@ from machine import PROGRAMS, alarms, compile_program, report_of, skip, skip_wit
 
 MARK = re.compile(r"expect: ([a-z-]+)")
 ARGUMENTS = {"launcher": ["2000", "1"]}
+TIMED_BY_A_LIBRARY = {
+    f"healthy_timer_{name}" for name in ("cudnn_search", "do_bench", "torch_benchmark")
+}
 TORCHRUN = ["-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1"]
 
 
@@ -85,6 +88,15 @@ def faults(case, report):
         yield "it is not about the right ranks"
 
 
+def timer_faults(case, report):
+    """Silence must come from timers that were found right, not from ones that were missed."""
+    name, _, fixed = case.partition(".")
+    if name.startswith("healthy_timer_") or (name.startswith("timer_") and fixed):
+        verdicts = {timer["verdict"] for timer in report["timers"]}
+        if verdicts != (set() if name in TIMED_BY_A_LIBRARY else {"right"}):
+            yield f"the timers' verdicts are {sorted(verdicts)}"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("gpudiag")
@@ -108,7 +120,8 @@ def main():
                     lacking.update(missing)
                     continue
                 record(options.gpudiag, case, folder)
-            found = list(faults(case, report_of(options.gpudiag, folder / f"{case}.gpudiag")))
+            report = report_of(options.gpudiag, folder / f"{case}.gpudiag")
+            found = [*faults(case, report), *timer_faults(case, report)]
             print("FAIL" if found else "ok  ", case, "; ".join(found), flush=True)
             failed += bool(found)
     if lacking and not failed:

@@ -142,7 +142,8 @@ Candidate events_in_other_stream(const Context& context, const ProgramTimer& tim
           fmt::format("They read about {}, but the work launched between them took {}{}.",
                       format_time(timer.claimed), format_time(timer.actual), how_often),
       .explanation = fmt::format(
-          "An event waits only for the work before it in its own stream. {} ran in another stream, "
+          "An event waits only for the work before it in its own stream. `{}` ran in another "
+          "stream, "
           "so the GPU reached the second event without waiting for it. Synchronizing after that "
           "record changes nothing.",
           name),
