@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "reports/text/page.hpp"
 #include "report/report.hpp"
+#include "reports/text/page.hpp"
 
 namespace gpudiag::reports {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "reports/html/markup.hpp"
 #include "report/report.hpp"
+#include "reports/html/markup.hpp"
 
 namespace gpudiag::reports::html {
 

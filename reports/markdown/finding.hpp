@@ -1,7 +1,7 @@
 #pragma once
 
-#include "reports/markdown/page.hpp"
 #include "report/report.hpp"
+#include "reports/markdown/page.hpp"
 
 namespace gpudiag::reports {
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "reports/text/page.hpp"
 #include "report/report.hpp"
+#include "reports/text/page.hpp"
 
 namespace gpudiag::reports {
 

@@ -21,7 +21,8 @@ Chore chore_of_library(std::string_view path, std::string_view function) {
     return Chore::Checkpoint;
   }
   if (file.mentions({"evaluation_loop"})) return Chore::Evaluation;
-  const bool logs = file.mentions({"/logging/", "tensorboard", "wandb/", "mlflow/", "matplotlib/", "/loggers/"});
+  const bool logs =
+      file.mentions({"/logging/", "tensorboard", "wandb/", "mlflow/", "matplotlib/", "/loggers/"});
   return logs ? Chore::Logging : Chore::Unknown;
 }
 
@@ -32,11 +33,13 @@ Chore chore_of_name(std::string_view text) {
   if (name.has_word_starting({"save", "snapshot"}) || name.has_first_word({"checkpoint"})) {
     return Chore::Checkpoint;
   }
-  if (name.has_word_starting({"evaluat", "validat", "eval_", "val_step"}) || name.has_first_word({"eval"})) {
+  if (name.has_word_starting({"evaluat", "validat", "eval_", "val_step"}) ||
+      name.has_first_word({"eval"})) {
     // Autograd's own range around each node of the backward pass.
     return name.starts_with({"autograd::"}) ? Chore::Unknown : Chore::Evaluation;
   }
-  return name.has_word_starting({"logging", "plot", "visuali"}) || name.starts_with({"log_metric", "log_image"})
+  return name.has_word_starting({"logging", "plot", "visuali"}) ||
+                 name.starts_with({"log_metric", "log_image"})
              ? Chore::Logging
              : Chore::Unknown;
 }

@@ -71,7 +71,8 @@ KernelTraits classify_kernel(std::string_view name) {
           kernel.mentions({"<double"}),
       .planned = kernel.mentions(
           {"cudnn", "_fprop", "_dgrad", "_wgrad", "convolve", "_fft", "nchwtonhwc"}),
-      .attention = kernel.mentions({"attention", "flash_fwd", "fmha", "sdpa", "flashinfer", "_attn"}),
+      .attention =
+          kernel.mentions({"attention", "flash_fwd", "fmha", "sdpa", "flashinfer", "_attn"}),
       .layout_conversion = kernel.mentions({"nchwtonhwc", "nhwctonchw"}),
       .general_elementwise = kernel.mentions({"elementwise_kernel"}) &&
                              kernel.mentions({"gpu_kernel_impl"}) &&

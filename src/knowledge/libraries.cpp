@@ -69,7 +69,8 @@ bool is_in_optimizer(const Trace& trace, StackId stack) {
   for (int depth = 0; stack != 0 && depth < kInnermost; ++depth) {
     const Frame& frame = trace.frames[stack];
     if (frame.user_code) break;
-    if (Name(trace.strings[frame.file]).mentions({"torch/optim/", "optax/", "/optimizers/"})) return true;
+    if (Name(trace.strings[frame.file]).mentions({"torch/optim/", "optax/", "/optimizers/"}))
+      return true;
     stack = frame.caller;
   }
   return false;
@@ -79,7 +80,8 @@ bool is_in_model(const Trace& trace, StackId stack) {
   for (; stack != 0; stack = trace.frames[stack].caller) {
     const Frame& frame = trace.frames[stack];
     if (trace.strings[frame.function] == "forward" ||
-        Name(trace.strings[frame.file]).mentions({"torch/nn/modules/", "flax/linen/", "flax/nnx/"})) {
+        Name(trace.strings[frame.file])
+            .mentions({"torch/nn/modules/", "flax/linen/", "flax/nnx/"})) {
       return true;
     }
   }

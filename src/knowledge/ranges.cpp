@@ -52,7 +52,8 @@ std::optional<std::uint64_t> step_number(std::string_view name) {
   constexpr std::string_view kPrefix = "ProfilerStep#";
   if (!name.starts_with(kPrefix)) return std::nullopt;
   std::uint64_t number = 0;
-  const auto result = std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), number);
+  const auto result =
+      std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), number);
   return result.ec == std::errc() ? std::optional(number) : std::nullopt;
 }
 

@@ -43,7 +43,8 @@ constexpr bool synchronizes(CallKind kind) {
   return kind >= CallKind::DeviceSync && kind <= CallKind::EventSync;
 }
 constexpr bool uses_event(CallKind kind) {
-  return kind == CallKind::EventRecord || kind == CallKind::EventSync || kind == CallKind::StreamWait;
+  return kind == CallKind::EventRecord || kind == CallKind::EventSync ||
+         kind == CallKind::StreamWait;
 }
 
 /// It returns only once every stream has finished.

@@ -38,7 +38,7 @@ struct Trace {
 
   bool watched_clocks = false;  ///< An empty `clock_reads` means that the program read none.
 
-  bool began_late = false;      ///< The program had started CUDA before the recording began.
+  bool began_late = false;  ///< The program had started CUDA before the recording began.
 
   StringTable strings;
   std::vector<Device> devices;  ///< May lack a device that `ops` names.

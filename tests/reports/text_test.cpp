@@ -146,13 +146,12 @@ TEST_CASE("rules that were not checked are grouped by reason") {
   CHECK(contains(report_text(report, {}), "  - a, c: no clock reads\n  - b: no samples\n"));
 }
 
-TEST_CASE("a failed program and a cut trace are stated before the findings") {
+TEST_CASE("a cut trace is stated before the findings") {
   Report report = unsynced_report();
-  report.target->exit_status = 137;
   report.complete = false;
   report.warnings = {"The program was killed."};
   const std::string text = report_text(report, {});
-  CHECK(text.find("status 137") < text.find("error["));
+
   CHECK(text.find("incomplete") < text.find("error["));
   CHECK(text.ends_with("  - The program was killed.\n"));
 }

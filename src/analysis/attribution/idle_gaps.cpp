@@ -51,8 +51,9 @@ class GapJudge {
     const Step& launch = timeline_.steps[work.step];
     const Interval gap = work.gap();
     const Nanos queued_for = work.start - launch.end;
-    const bool inside_graph = launch.kind == CallKind::GraphLaunch &&
-                              std::min(launch.end, timeline_.gpu_time_of(launch).start + 1) <= gap.start;
+    const bool inside_graph =
+        launch.kind == CallKind::GraphLaunch &&
+        std::min(launch.end, timeline_.gpu_time_of(launch).start + 1) <= gap.start;
     if (inside_graph || (queued_for > kLaunchLatency && queued_for > gap.length() * kMostOfGap)) {
       return work.communication ? IdleCause::Communication : IdleCause::Scheduling;
     }

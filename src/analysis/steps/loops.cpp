@@ -56,11 +56,14 @@ bool is_better_level(const Sequence& sequence, const Anchor& outer, const Anchor
 /// one may run others only now and then.
 const Anchor* optimizer_among(const std::vector<const Anchor*>& anchors) {
   std::map<std::size_t, std::size_t> votes;
-  for (const Anchor* anchor : anchors) votes[anchor->period] += anchor->role == Role::Optimizer ? 1 : 0;
+  for (const Anchor* anchor : anchors)
+    votes[anchor->period] += anchor->role == Role::Optimizer ? 1 : 0;
   const Anchor* best = nullptr;
   for (const Anchor* anchor : anchors) {
     if (anchor->role != Role::Optimizer) continue;
-    const auto rank = [&](const Anchor* each) { return std::pair(votes[each->period], each->regular_launches); };
+    const auto rank = [&](const Anchor* each) {
+      return std::pair(votes[each->period], each->regular_launches);
+    };
     if (best == nullptr || rank(anchor) > rank(best)) best = anchor;
   }
   return best;
@@ -82,7 +85,8 @@ struct Level {
 };
 
 /// Among the anchors for the same stretch as `sample`, the one for the loop's own level.
-Level best_level(const Sequence& sequence, const std::vector<Anchor>& anchors, const Anchor& sample) {
+Level best_level(const Sequence& sequence, const std::vector<Anchor>& anchors,
+                 const Anchor& sample) {
   std::vector<const Anchor*> rivals;
   std::size_t most = 0;
   for (const Anchor& anchor : anchors) {

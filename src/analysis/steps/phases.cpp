@@ -94,12 +94,14 @@ std::vector<Interval> ranges_around(const Timeline& timeline, const Boundaries& 
   for (const auto& [name, ranges] : by_name) {
     const double repeats = ratio(loop.size() - 1, ranges.size());
     const bool dispatch = framework_of_range(timeline.text(name)).has_value();
-    if (ranges.size() < kFewestRanges || repeats < 2 || (repeats > kMostLayers && !dispatch)) continue;
+    if (ranges.size() < kFewestRanges || repeats < 2 || (repeats > kMostLayers && !dispatch))
+      continue;
     std::vector<Interval> marks = working_marks(timeline, ranges);
     std::int64_t steps = 0;
     for (const Interval& mark : marks) steps += steps_in(timeline, mark).size();
     const bool outer = best.empty() || marks.size() < best.size();
-    if (marks.size() >= kFewestRanges && outer && ratio(steps, loop.back() - loop.front()) >= kLapsCoverLoop) {
+    if (marks.size() >= kFewestRanges && outer &&
+        ratio(steps, loop.back() - loop.front()) >= kLapsCoverLoop) {
       best = std::move(marks);
     }
   }
@@ -113,7 +115,8 @@ void set_work(const Timeline& timeline, Phase& phase) {
 }
 
 /// `marks` is empty, or has each iteration's stretch on the host.
-Phase make_phase(const Timeline& timeline, const Loop& loop, std::vector<Interval> marks, FoundBy found_by) {
+Phase make_phase(const Timeline& timeline, const Loop& loop, std::vector<Interval> marks,
+                 FoundBy found_by) {
   const Boundaries& boundaries = loop.boundaries;
   Phase phase{.found_by = found_by, .is_step = loop.is_step, .marks = std::move(marks)};
   const auto completion = [&](IndexRange steps, Nanos floor) {

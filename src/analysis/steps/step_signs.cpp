@@ -59,7 +59,8 @@ std::vector<OptimizerUse> optimizer_use_of_kernels(const Timeline& timeline) {
   }
   std::vector<OptimizerUse> uses(trace.strings.size(), OptimizerUse::Never);
   for (StringId kernel = 0; kernel < uses.size(); ++kernel) {
-    if (inside[kernel]) uses[kernel] = outside[kernel] ? OptimizerUse::Sometimes : OptimizerUse::Always;
+    if (inside[kernel])
+      uses[kernel] = outside[kernel] ? OptimizerUse::Sometimes : OptimizerUse::Always;
   }
   return uses;
 }
@@ -72,10 +73,11 @@ bool is_one_cold_pass(const Timeline& timeline, const Boundaries& loop) {
   };
   const std::span<const Step> steps = timeline.steps;
   const auto layers = steps.subspan(loop.front(), loop.back() - loop.front());
-  const bool all_in_model = std::ranges::any_of(layers, launches_in_model) &&
-                            std::ranges::all_of(layers, [&](const Step& step) {
-                              return !step.launches() || step.call->stack == 0 || launches_in_model(step);
-                            });
+  const bool all_in_model =
+      std::ranges::any_of(layers, launches_in_model) &&
+      std::ranges::all_of(layers, [&](const Step& step) {
+        return !step.launches() || step.call->stack == 0 || launches_in_model(step);
+      });
   // An embedding before the layers, or a head after them, that never comes round again.
   std::set<StringId> repeated;
   for (const Step& step : layers) {
@@ -85,13 +87,15 @@ bool is_one_cold_pass(const Timeline& timeline, const Boundaries& loop) {
     return launches_in_model(step) && !repeated.contains(timeline.work[step.work].op->name);
   });
   const Interval time{timeline.silence_before(loop.front()).start, layers.back().end};
-  return all_in_model && has_ends && ratio(covered(timeline.one_time_costs, time), time.length()) >= kCold;
+  return all_in_model && has_ends &&
+         ratio(covered(timeline.one_time_costs, time), time.length()) >= kCold;
 }
 
 bool begins_mid_job(const Trace& trace) {
   std::optional<std::uint64_t> first;
   for (StringId id = 0; id < trace.strings.size(); ++id) {
-    if (const auto number = step_number(trace.strings[id])) first = std::min(first.value_or(*number), *number);
+    if (const auto number = step_number(trace.strings[id]))
+      first = std::min(first.value_or(*number), *number);
   }
   return trace.began_late || first.value_or(0) >= kWarmByStep;
 }

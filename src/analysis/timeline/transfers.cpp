@@ -13,7 +13,9 @@ constexpr std::size_t kShortestRun = 6;
 const OpShape* transfer_of(const Timeline& timeline, const Step& step) {
   const Step* copy = &step;
   if (step.kind == CallKind::StreamSync && copy != timeline.steps.data()) --copy;
-  const OpShape* op = copy->launches() && copy->kind != CallKind::GraphLaunch ? timeline.work[copy->work].op : nullptr;
+  const OpShape* op = copy->launches() && copy->kind != CallKind::GraphLaunch
+                          ? timeline.work[copy->work].op
+                          : nullptr;
   if (step.inferred) op = timeline.work[step.awaited].op;
   return op != nullptr && crosses_bus(*op) ? op : nullptr;
 }

@@ -1,9 +1,9 @@
 #include <map>
 #include <queue>
 
+#include "analysis/statistics.hpp"
 #include "analysis/timeline/intervals.hpp"
 #include "analysis/timeline/passes.hpp"
-#include "analysis/statistics.hpp"
 #include "analysis/timeline/transfers.hpp"
 
 namespace gpudiag {
@@ -94,7 +94,8 @@ Blocking blocking_of(const Timeline& timeline, const Step& step, bool launches_b
   if (synchronizes(step.kind) || waits_for_device(step.kind)) {
     return Blocking::EarlierWork;
   }
-  if (!step.launches() || (step.kind == CallKind::GraphLaunch && !launches_block)) return Blocking::None;
+  if (!step.launches() || (step.kind == CallKind::GraphLaunch && !launches_block))
+    return Blocking::None;
   const Work& work = timeline.work[step.work];
   if (launches_block && ran_within(work, step)) return Blocking::OwnWork;
   // A small pageable upload is staged and returns at once.
@@ -112,7 +113,8 @@ void follow_queue(Timeline& timeline) {
     queue.advance_to(step.start);
     step.queue_depth = queue.depth();
     step.blocking = blocking_of(timeline, step, all_block);
-    if (step.blocking != Blocking::None && step.awaited == kNoIndex) step.awaited = queue.awaited_by(step);
+    if (step.blocking != Blocking::None && step.awaited == kNoIndex)
+      step.awaited = queue.awaited_by(step);
     if (step.awaited != kNoIndex) {
       step.wait = std::clamp<Nanos>(timeline.work[step.awaited].end - step.start, 0, step.length());
     }
