@@ -127,7 +127,7 @@ TEST_CASE("no saving is predicted where the coalesced kernel's speed is unknown"
   KernelCounters counters = loads(32, 128);
   std::uint32_t blocks = kBlocks;
   SUBCASE("it works out of the cache") { counters.dram_bytes = 1000; }
-  SUBCASE("it does not fill the card") { blocks = 4; }
+  SUBCASE("it does not fill the card") { blocks = 100; }
   SUBCASE("its bytes are impossible") { counters.load_bytes = 33 * counters.load_sectors; }
   SUBCASE("its bytes were not counted") { counters = without_bytes(counters); }
   CHECK(verdict_on(loop_of("gather", kSlow, blocks).counted(counters)) ==

@@ -117,9 +117,12 @@ for statement in ast.parse("time.time(), launch()\n" * 40).body:
 )-");
   const TracedRun run = trace_command({python(), "-B", program});
   const Trace& trace = only_trace(run);
-  REQUIRE(trace.clock_reads.size() == 40);
-  for (std::size_t i = 0; i < 40; ++i)
-    CHECK(trace.frames[trace.clock_reads[i].stack].line == i + 1);
+  // An interpreter's own start-up may read clocks too.
+  std::size_t line = 0;
+  for (const ClockRead& read : trace.clock_reads) {
+    if (!user_frames(trace, read.stack).empty()) CHECK(trace.frames[read.stack].line == ++line);
+  }
+  CHECK(line == 40);
 }
 
 TEST_CASE_FIXTURE(Unfiled,

@@ -88,7 +88,7 @@ class DoctorTest(CommandTest):
         self.expect("counters", "no such function", GPUDIAG_CUPTI=os.environ["FAKE_CUPTI"])
 
     def test_a_cupti_too_old_for_counters(self):
-        self.expect("counters", "12.6", FAKE_OLD_CUPTI="1")
+        self.expect("counters", "12.6", FAKE_CUPTI_VERSION="22")
 
     def test_an_nvml_that_does_not_start(self):
         self.expect("nvml", "version differs", FAKE_nvmlInit="18")

@@ -1,5 +1,5 @@
 // Adds counters to the fake CUPTI that it links. FAKE_NO_PERMISSION withholds them, and
-// FAKE_OLD_CUPTI makes it that of CUDA 12.4.
+// FAKE_CUPTI_VERSION sets its API version.
 
 #include <stdlib.h>
 
@@ -12,6 +12,7 @@ int cuptiProfilerGetCounterAvailability() {
 }
 
 int cuptiGetVersion(unsigned* version) {
-  *version = getenv("FAKE_OLD_CUPTI") != NULL ? 22 : 130001;
+  const char* chosen = getenv("FAKE_CUPTI_VERSION");
+  *version = chosen != NULL ? (unsigned)strtoul(chosen, NULL, 10) : 130001;
   return 0;
 }

@@ -59,6 +59,7 @@ class Generator {
     if constexpr (requires { row.function; }) string(row.function);
     if constexpr (requires { row.text; }) string(row.text);
     if constexpr (requires { row.variable; }) string(row.variable);
+    if constexpr (requires { row.label; }) string(row.label);
     if constexpr (requires { row.kernel; }) string(row.kernel);
     if constexpr (requires { row.stack; }) stack(row.stack);
     if constexpr (requires { row.caller; }) stack(row.caller);
