@@ -80,6 +80,25 @@ TEST_CASE("exposed-communication leaves the wait for a late rank out") {
   CHECK(both.findings[1].predicted_saving.value() == Approx(0.2).epsilon(0.03));
 }
 
+TEST_CASE("exposed-communication points at the exchange, not where a rank waits for a late one") {
+  const auto collective = [](Program& p, std::string_view name, Nanos length) {
+    p.range(name, [&] { p.sleep_in("site-packages/torch/distributed/c10d.py", length); });
+  };
+  Ranks job(2);
+  for (int step = 0; step < 30; ++step) {
+    const Nanos late = (40 + step * step % 7) * kMs;
+    job.each([&](Program& p, int rank) {
+      p.at(2).sleep(rank == 1 ? late : 0);
+      collective(p.at(4), "gloo:broadcast", (rank == 0 ? late : 0) + 100 * kUs);
+      p.at(5).launch("gemm", kMs).synchronize();
+      collective(p.at(8), "gloo:all_reduce", 20 * kMs);
+    });
+  }
+  const Finding finding = finding_of(job.report(), "exposed-communication");
+  CHECK(finding.devices.front() == 0);
+  CHECK(finding.location.value().line == 8);
+}
+
 TEST_CASE("exposed-communication stays quiet where compute runs beside the collectives") {
   const Report report = job_of(2, 4 * kMs, [](Program& p, int, int) {
     p.in_stream(1).launch("gemm", 6 * kMs).in_stream(2);

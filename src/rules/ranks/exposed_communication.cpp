@@ -43,7 +43,8 @@ Findings check(const Context& context) {
   if (time.count() < 2) return {};
 
   LineVotes lines(timeline);
-  for (const Interval& each : host) lines.add_sampled(each, each.length());
+  for (const Interval& each : without(host, communication.waiting))
+    lines.add_sampled(each, each.length());
   for (const Work& work : context.work()) {
     if (work.communication) lines.add(work, covered(exposed, work));
   }
