@@ -7,6 +7,8 @@ target_compile_definitions(launch_tests PRIVATE
   GPUDIAG_PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}/programs")
 foreach(library notebook pytest-benchmark)
   add_test(NAME timers_in_${library} COMMAND launch_tests --no-skip "--test-case=*${library}'s*")
-  set_tests_properties(timers_in_${library} PROPERTIES SKIP_REGULAR_EXPRESSION "No module named")
+  # scripts/test installs these libraries for the distribution's Python.
+  set_tests_properties(timers_in_${library} PROPERTIES SKIP_REGULAR_EXPRESSION "No module named"
+    ENVIRONMENT_MODIFICATION PATH=path_list_prepend:/usr/bin)
 endforeach()
 add_subdirectory(programs)

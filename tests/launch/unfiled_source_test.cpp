@@ -100,7 +100,8 @@ for i in range(300):
 names = {}
 for i, cell in enumerate(CELLS):
     name = f"/nowhere/ïpykernel/{i}.py"
-    linecache.cache[name] = (len(cell), None, cell.splitlines(keepends=True), name)
+    modified = 1.7e9 if i % 2 else None  # Older IPython gives a cell a time.
+    linecache.cache[name] = (len(cell), modified, cell.splitlines(keepends=True), name)
     exec(compile(cell, name, "exec"), names)
 time.sleep(0.5)
 )-");

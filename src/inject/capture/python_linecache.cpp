@@ -80,16 +80,12 @@ class Objects {
     return 0;
   }
 
-  /// Of an entry `(size, modified, lines, path)`. One that came from a file has a time.
+  /// Of an entry `(size, modified, lines, path)`.
   std::optional<std::string> source(Address entry) {
     const std::string tuple = head(entry, "tuple");
-    const Address modified = field(tuple, at_.tuple_items + sizeof(Address));
     const std::string list = head(field(tuple, at_.tuple_items + 2 * sizeof(Address)), "list");
     const auto count = field<std::size_t>(list, kObjectSize);
-    if (field(tuple, kObjectSize) != 4 || head(modified, "NoneType").empty() || list.empty() ||
-        count > kMostItems) {
-      return std::nullopt;
-    }
+    if (field(tuple, kObjectSize) != 4 || list.empty() || count > kMostItems) return std::nullopt;
     const std::string lines = memory_.read(field(list, kListItems), count * sizeof(Address));
     std::string whole;
     for (std::size_t i = 0; i < count; ++i) {

@@ -6,8 +6,8 @@
 
 namespace gpudiag::capture {
 
-/// The text that Python's `linecache` holds under some file names, where it came from no file.
-/// Notebooks keep their cells there. This runs no Python code and needs no GIL.
+/// The text that Python's `linecache` holds under some file names. Notebooks keep their cells
+/// there. This runs no Python code and needs no GIL.
 std::map<std::string, std::string> sources_in_linecache(const std::set<std::string>& files);
 
 }  // namespace gpudiag::capture

@@ -24,7 +24,8 @@ void PythonSources::collect() {
     const std::string_view file = recorder.strings[frame.file];
     if (file == python_program().file) {
       write(file, python_program().text);
-    } else if (file != protocol::kInlineProgram && file != protocol::kInputProgram) {
+    } else if (file != protocol::kInlineProgram && file != protocol::kInputProgram &&
+               access(std::string(file).c_str(), F_OK) != 0) {
       tries_left_.emplace(file, kTries);
     }
   }
