@@ -1,4 +1,4 @@
-# What shortens a build: ccache where it is installed, and precompiled headers.
+# What shortens a build: ccache where it is installed, precompiled headers, and less optimising.
 find_program(GPUDIAG_CCACHE ccache)
 foreach(language C CXX CUDA)
   if(GPUDIAG_CCACHE AND NOT DEFINED CMAKE_${language}_COMPILER_LAUNCHER
@@ -27,5 +27,12 @@ function(gpudiag_precompile_headers target)
   foreach(header algorithm array cmath filesystem fstream functional map memory numeric optional
       ranges set span string unordered_map vector fmt/format.h fmt/ranges.h ${ARGN})
     target_precompile_headers(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
+  endforeach()
+endfunction()
+
+# For targets that take little of a run's time, which goes to reading traces and building timelines.
+function(gpudiag_optimize_lightly)
+  foreach(target IN LISTS ARGN)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
   endforeach()
 endfunction()
