@@ -111,19 +111,20 @@ void blame_host(const Context& late, const Context& other, IdleCause cause, Find
 
 /// Says what the late rank spends more time on than one that waits for it.
 void find_cause(const Context& late, const Context& other, Candidate& candidate) {
-  std::pair<double, std::optional<IdleCause>> most{
-      late.share(late.account.kernels + late.account.copies) -
-          other.share(other.account.kernels + other.account.copies),
-      std::nullopt};
+  const auto more_idle = [&](IdleCause cause) {
+    return late.share(late.account.idle_for(cause).total()) -
+           other.share(other.account.idle_for(cause).total());
+  };
+  const double more_work = late.share(late.account.kernels + late.account.copies) -
+                           other.share(other.account.kernels + other.account.copies);
+  IdleCause worst = IdleCause::Synchronizing;
   for (std::size_t i = 0; i < kIdleCauses; ++i) {
     const auto cause = static_cast<IdleCause>(i);
-    const double more =
-        late.share(late.account.idle[i].total()) - other.share(other.account.idle[i].total());
-    if (cause != IdleCause::Communication && more > most.first) most = {more, cause};
+    if (cause != IdleCause::Communication && more_idle(cause) > more_idle(worst)) worst = cause;
   }
-  if (!most.second) return blame_gpu_work(late, other, candidate.finding);
-  blame_host(late, other, *most.second, candidate.finding);
-  candidate.claims.push_back(late.claim_gaps(*most.second));
+  if (more_idle(worst) <= more_work) return blame_gpu_work(late, other, candidate.finding);
+  blame_host(late, other, worst, candidate.finding);
+  candidate.claims.push_back(late.claim_gaps(worst));
   candidate.cause_on = late.device;
 }
 
