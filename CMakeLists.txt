@@ -39,8 +39,8 @@ foreach(folder src/trace src/system src/knowledge src/inject/capture src/source 
   add_subdirectory(${folder})
 endforeach()
 
-gpudiag_optimize_lightly(gpudiag gpudiag_cli gpudiag_compare gpudiag_launch gpudiag_probes
-  gpudiag_report gpudiag_reports gpudiag_rules gpudiag_scenarios gpudiag_source)
+gpudiag_optimize_lightly(gpudiag gpudiag_cli gpudiag_compare gpudiag_launch gpudiag_report
+  gpudiag_reports gpudiag_rules gpudiag_scenarios gpudiag_source)
 
 include(cmake/Install.cmake)
 include(cmake/Package.cmake)
