@@ -58,6 +58,8 @@ constexpr auto kPrefixes = std::to_array<Prefix>({
     {"LibraryLoad", CallKind::ModuleLoad},
     {"LinkComplete", CallKind::ModuleLoad},
     {"LinkAdd", CallKind::ModuleLoad},
+    {"ModuleUnload", CallKind::ModuleUnload},
+    {"LibraryUnload", CallKind::ModuleUnload},
     {"DevicePrimaryCtxRetain", CallKind::ContextSetup},
     {"CtxCreate", CallKind::ContextSetup},
     {"Init", CallKind::ContextSetup},

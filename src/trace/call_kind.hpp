@@ -26,6 +26,7 @@ enum class CallKind : std::uint8_t {
   PoolAllocate,
   PoolFree,
   ModuleLoad,
+  ModuleUnload,
   ContextSetup,
   GraphBuild,
 };

@@ -145,6 +145,7 @@ TEST_CASE("a call's kind follows from its name in the runtime, the driver and HI
                                          {"cudaFreeAsync", PoolFree},
                                          {"cuMemFreeHost", HostFree},
                                          {"cuLibraryLoadData", ModuleLoad},
+                                         {"cuModuleUnload", ModuleUnload},
                                          {"cuInit", ContextSetup},
                                          {"cudaStreamBeginCapture", GraphBuild},
                                          {"cudaGetDevice", Other},

@@ -54,8 +54,7 @@ bool is_worth_recording(std::string_view name, CallKind kind) {
   // Libraries poll in tight loops.
   if (kind != CallKind::Other) return kind != CallKind::Query;
   constexpr auto kCanBeSlow = std::to_array<std::string_view>(
-      {"GetDeviceProperties", "MemGetInfo", "StreamCreate", "ModuleUnload", "LibraryUnload",
-       "DeviceReset", "GraphExecUpdate"});
+      {"GetDeviceProperties", "MemGetInfo", "StreamCreate", "DeviceReset", "GraphExecUpdate"});
   return std::ranges::any_of(kCanBeSlow, [&](auto part) { return name.find(part) != name.npos; });
 }
 

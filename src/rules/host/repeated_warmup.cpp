@@ -192,8 +192,7 @@ Findings check_recurring(const Context& context) {
         const bool trial = (!tuning.empty() && tuning.back().cause == OneTimeCause::Autotuning) ||
                            (step.launches() && !launches_for_program(timeline, step));
         // A plan that is kept needs no new workspace either, and its code stays loaded.
-        if (trial || manages_memory(step.kind) ||
-            timeline.text(step.call->name).ends_with("Unload"))
+        if (trial || manages_memory(step.kind) || step.kind == CallKind::ModuleUnload)
           plan.remove();
       });
   if (!worth_it) return {};
