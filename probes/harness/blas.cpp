@@ -34,6 +34,18 @@ const Api& api() {
 
 constexpr StatusCheck check_status{kAllocationFailed};
 
+void gemm(void* handle, const Matrix& left, const Matrix& right, int right_operation,
+          const Matrix& product, Compute compute) {
+  const float one = 1;
+  const float zero = 0;
+  // cuBLAS is column-major and sees each matrix transposed, so the factors swap places.
+  check_status(api().gemm(handle, right_operation, kNoTranspose, product.columns, product.rows,
+                          left.columns, &one, right.data, right.type, right.columns, left.data,
+                          left.type, left.columns, &zero, product.data, product.type,
+                          product.columns, static_cast<int>(compute), kDefaultAlgorithm),
+               "cublasGemmEx");
+}
+
 }  // namespace
 
 Blas::Blas() {
@@ -43,26 +55,13 @@ Blas::Blas() {
 
 Blas::~Blas() { api().destroy(handle_); }
 
-void Blas::multiply(cudaDataType input_type, const void* left, const void* right, float* product,
-                    int rows, int columns) const {
-  const float one = 1;
-  const float zero = 0;
-  // cuBLAS is column-major and sees each matrix transposed, so the factors swap places.
-  check_status(api().gemm(handle_, kNoTranspose, kNoTranspose, columns, rows, rows, &one, right,
-                          input_type, columns, left, input_type, rows, &zero, product, CUDA_R_32F,
-                          columns, static_cast<int>(Compute::Float32), kDefaultAlgorithm),
-               "cublasGemmEx");
+void Blas::multiply(const Matrix& left, const Matrix& right, const Matrix& product) const {
+  gemm(handle_, left, right, kNoTranspose, product, Compute::Float32);
 }
 
 void Blas::linear(const Matrix& input, const Matrix& weights, const Matrix& output,
                   Compute compute) const {
-  const float one = 1;
-  const float zero = 0;
-  check_status(api().gemm(handle_, kTranspose, kNoTranspose, output.columns, output.rows,
-                          input.columns, &one, weights.data, weights.type, weights.columns,
-                          input.data, input.type, input.columns, &zero, output.data, output.type,
-                          output.columns, static_cast<int>(compute), kDefaultAlgorithm),
-               "cublasGemmEx");
+  gemm(handle_, input, weights, kTranspose, output, compute);
 }
 
 }  // namespace gpudiag::probes

@@ -25,9 +25,7 @@ class Blas {
   Blas& operator=(const Blas&) = delete;
   ~Blas();
 
-  /// product = left * right, all row-major; left is rows x rows and the others rows x columns.
-  void multiply(cudaDataType input_type, const void* left, const void* right, float* product,
-                int rows, int columns) const;
+  void multiply(const Matrix& left, const Matrix& right, const Matrix& product) const;
 
   /// A layer of a network: output = input * transpose(weights).
   void linear(const Matrix& input, const Matrix& weights, const Matrix& output,

@@ -55,8 +55,10 @@ class Products {
   void launch() const {
     const Range work("matrix products", {.flops = flops_});
     const int size = static_cast<int>(size_);
-    for (int i = 0; i < count_; ++i)
-      blas_.multiply(type_, left_.data(), right_.data(), product_.data(), size, size);
+    for (int i = 0; i < count_; ++i) {
+      blas_.multiply({left_.data(), type_, size, size}, {right_.data(), type_, size, size},
+                     {product_.data(), CUDA_R_32F, size, size});
+    }
   }
 
   void report_rates(Probe& probe) const {

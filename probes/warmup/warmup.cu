@@ -56,8 +56,10 @@ class Analyser {
   }
 
   void launch(int length, const FftPlan& plan, Version version = Version::A) const {
-    blas_.multiply(CUDA_R_32F, mix_.data(), signals_.data(), mixed_.data(),
-                   static_cast<int>(channels_), length);
+    const int rows = static_cast<int>(channels_);
+    blas_.multiply({mix_.data(), CUDA_R_32F, rows, rows},
+                   {signals_.data(), CUDA_R_32F, rows, length},
+                   {mixed_.data(), CUDA_R_32F, rows, length});
     plan.forward(mixed_.data(), spectra_.data());
     const std::size_t size = channels_ * bins(length);
     const auto kernel =
