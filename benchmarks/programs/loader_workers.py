@@ -17,7 +17,7 @@ from torch import nn
 from torchvision import transforms
 
 BATCH = 16
-BATCHES = 24
+BATCHES = 8
 FRAMES = 1000
 SAMPLE_RATE = 16000
 
