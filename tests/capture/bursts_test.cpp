@@ -78,8 +78,8 @@ TEST_CASE("graphs are recorded in bursts only if their kernels are very short, a
   CHECK(recorded_of_replays(kHour, 150'000) == kHour);
   CHECK(recorded_of_replays(kSecond, 900'000) == kSecond);
   const Nanos recorded = recorded_of_replays(kMinute, 900'000);
-  CHECK(recorded >= 4 * kSecond);
-  CHECK(recorded <= 6 * kSecond);
+  CHECK(recorded >= 2 * kSecond);
+  CHECK(recorded <= 4 * kSecond);
 }
 
 TEST_CASE("a pause for graphs ends when the program turns to other work") {

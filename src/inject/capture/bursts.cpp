@@ -16,8 +16,8 @@ constexpr Nanos kRunOverLongestPause = 4;
 constexpr double kAffordableNodesPerSecond = 200'000;
 // Beyond that rate. Enough for any benchmark of a second or two to be recorded whole.
 constexpr double kMostExcessNodes = 1'000'000;
-// Between the starts of two bursts. One that costs half of its time then adds 3% to the run.
-constexpr std::uint64_t kLeastSecondsForGraphs = 16;
+// Between the starts of two bursts. One that costs half of its time then adds under 2% to the run.
+constexpr std::uint64_t kLeastSecondsForGraphs = 32;
 constexpr std::uint64_t kLeastSecondsForSize = 2;
 // Other work for this long, and no graph, means that the program has moved on.
 constexpr Nanos kGraphsAreOver = 250 * kMillisecond;
