@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include "analysis/job/job.hpp"
 #include "tests/rules/program.hpp"
 
 namespace gpudiag::test {
@@ -183,6 +184,29 @@ TEST_CASE("growing-step stays quiet on a cache, a change of pace and a falling c
         .synchronize();
   }
   CHECK(quiet(p.report()));
+}
+
+TEST_CASE("one jump and a little drift are not growth") {
+  const auto report_with = [](Nanos drift) {
+    return growing([&](Program& p, int step) {
+      p.read_scalar().compute_sampled(step < 8 ? 0 : 30 * kMs + step * drift);
+    });
+  };
+  CHECK(find(report_with(150 * kUs), "growing-step") == nullptr);
+  CHECK(alarms(report_with(kMs)).starts_with("growing-step"));
+}
+
+TEST_CASE("a loop of tiny kernels is a part of the step that has real work around it") {
+  const auto iterations_with = [](Nanos inner_kernel) {
+    Program p;
+    p.repeat(12, [&] {
+      p.at(3).repeat(1000, [&] { p.compute(10 * kUs).launch("fill", inner_kernel); });
+      p.at(5).launch("attend", 400 * inner_kernel);
+    });
+    return p.diagnosis().job->timelines[0]->steady.iterations.size();
+  };
+  CHECK(iterations_with(kUs) <= 12);
+  CHECK(iterations_with(100 * kUs) > 10'000);
 }
 
 }  // namespace

@@ -24,6 +24,18 @@ constexpr std::size_t kFewestOuterIterations = 5;
 constexpr double kFewRepeats = 8;    // Micro-batches, or a short inner loop.
 constexpr double kWholeStep = 0.97;  // Coverage that leaves nothing for an outer loop but logging.
 constexpr std::size_t kShortestWholeStep = 8;
+constexpr double kTinyKernel = 3 * kMicrosecond;
+constexpr double kHalf = 0.5;
+constexpr double kNearlyAll = 0.9;
+
+/// A few kernels that do the lesser part of the work are a detail of the step, however many. So are
+/// those that take no longer than an empty one, beside any work to speak of.
+bool is_detail(const Anchor& inner, const Anchor& outer) {
+  const bool tiny = ratio(inner.kernel_time, inner.regular_launches) < kTinyKernel;
+  const double share = ratio(inner.kernel_time, outer.kernel_time);
+  return inner.period < kShortestWholeStep &&
+         (outer.grows || (outer.kernel_time > 0 && share < (tiny ? kNearlyAll : kHalf)));
+}
 
 /// Whether `outer` is what the program's author would call a step, rather than `inner`.
 bool is_better_level(const Sequence& sequence, const Anchor& outer, const Anchor& inner) {
@@ -48,9 +60,7 @@ bool is_better_level(const Sequence& sequence, const Anchor& outer, const Anchor
   if (outer.positions.size() < kFewestOuterIterations && !explains_more) return false;
   if (repeats <= kFewRepeats) return true;
   if (outer.role == Role::Other) return false;
-  // A few kernels that do the lesser part of the work are a detail of the step, however many.
-  const bool detail = inner.period < kShortestWholeStep &&
-                      (outer.grows || 2 * inner.kernel_time < outer.kernel_time);
+  const bool detail = is_detail(inner, outer);
   const bool whole_step = inner.coverage() >= kWholeStep && inner.period >= kShortestWholeStep;
   return inner.role == Role::Other || detail ||
          (repeats <= kMostLayers && (outer.role == Role::Upload || !whole_step));

@@ -5,7 +5,7 @@
 #include "analysis/long_run/long_run.hpp"
 #include "analysis/timeline/work_name.hpp"
 #include "knowledge/kernels.hpp"
-#include "rules/rule.hpp"
+#include "rules/host/host_stalls.hpp"
 
 namespace gpudiag::checks {
 namespace {
@@ -34,12 +34,16 @@ Nanos median_length(Part part) {
 bool grows_throughout(const std::array<Nanos, kParts>& medians) {
   const Nanos growth = medians.back() - medians.front();
   std::size_t rises = 0;
+  double largest_jump = 1;
   for (std::size_t i = 1; i < kParts; ++i) {
     const double rise = ratio(medians[i] - medians[i - 1], growth);
     if (rise <= -2 * kLeastRise) return false;
     rises += rise >= kLeastRise ? 1 : 0;
+    largest_jump = std::max(largest_jump, ratio(medians[i], medians[i - 1]));
   }
-  return ratio(medians.back(), medians.front()) >= kLeastGrowth && rises >= kFewestRises;
+  const double factor = ratio(medians.back(), medians.front());
+  return factor >= kLeastGrowth && factor / largest_jump >= kLeastGrowthInAll &&
+         rises >= kFewestRises;
 }
 
 /// What one part's iterations hold on average.
@@ -139,7 +143,7 @@ std::optional<Growth> longer_work(const Context& context, const Contents& early,
       [](const Work&) { return true; }};
 }
 
-Growth slower_host(const Context& context, const Contents& late) {
+std::optional<Growth> slower_host(const Context& context, const Contents& late) {
   LineVotes sampled(context.timeline);
   LineVotes next(context.timeline);
   std::array<Nanos, kIdleCauses> by_cause{};
@@ -150,16 +154,20 @@ Growth slower_host(const Context& context, const Contents& late) {
     by_cause[static_cast<std::size_t>(work.idle_cause)] += work.idle_before();
   }
   const auto cause = static_cast<IdleCause>(std::ranges::max_element(by_cause) - by_cause.begin());
+  // A loader's queue starts full, and its workers deliver in bunches. If they do get slower, the
+  // cause lies at one of their lines, which input-starvation gives.
+  if (cause == IdleCause::Input && find_stalls(context, cause).blocked()) return std::nullopt;
   const std::optional<Location> line = sampled.winner();
-  return {"host",
-          fmt::format("The GPU's work stays the same, and the host's grows. The line shown is {}.",
-                      line ? "where the host spends most of the last iterations' gaps"
-                           : "the first to use the GPU after the gap"),
-          "Stop that line from going over all the earlier steps again. If it grows a result by "
-          "concatenation, collect the pieces in a list and join them once.",
-          line ? line : next.winner(),
-          [cause](const Work& work) { return work.idle_cause == cause; },
-          {}};
+  return Growth{
+      "host",
+      fmt::format("The GPU's work stays the same, and the host's grows. The line shown is {}.",
+                  line ? "where the host spends most of the last iterations' gaps"
+                       : "the first to use the GPU after the gap"),
+      "Stop that line from going over all the earlier steps again. If it grows a result by "
+      "concatenation, collect the pieces in a list and join them once.",
+      line ? line : next.winner(),
+      [cause](const Work& work) { return work.idle_cause == cause; },
+      {}};
 }
 
 std::uint32_t clock_in(const Context& context, Part part) {
