@@ -304,4 +304,19 @@ TEST_CASE("without samples, the rules that need them are not checked") {
     CHECK(std::ranges::count(report.not_checked, rule, &NotChecked::rule) == 1);
 }
 
+TEST_CASE("a thread that slept through the backward pass is not taken to sleep after it") {
+  const auto finding_with = [](bool sleeps) {
+    Program p;
+    p.repeat(30, [&] {
+      p.on_thread(7).at(3).launch("forward", 10 * kUs);
+      p.on_thread(8).repeat(50, [&] { p.sleep(40 * kUs).launch("backward", 40 * kUs); });
+      p.on_thread(7).at(5);
+      (sleeps ? p.sleep(2 * kMs) : p.compute(2 * kMs)).launch("update", 10 * kUs);
+    });
+    return finding_of(p.report(), "host-bound");
+  };
+  CHECK_FALSE(says(finding_with(false), "blocked"));
+  CHECK(says(finding_with(true), "blocked or asleep"));
+}
+
 }  // namespace gpudiag::test

@@ -250,5 +250,25 @@ TEST_CASE("runaway recursion counts once for its line, and keeps the tree shallo
   for (const CallTree& tree : profile->trees) CHECK(tree.nodes.size() <= 102);
 }
 
+TEST_CASE("a sample from before the loop gets none of the loop's time") {
+  Nanos kernel = 0;
+  SUBCASE("where all the others fall into waits") { kernel = 10 * kMs; }
+  SUBCASE("where the loop is too short for others") { kernel = 100 * kUs; }
+  Program p;
+  p.at(2).compute(10 * kMs).call("cudaGetDevice", kUs);
+  const StackId before = p.trace.calls.back().stack;
+  const Nanos start = p.trace.calls.back().end;
+  p.repeat(30, [&] {
+    p.range("iteration", [&] { p.at(3).launch("conv", kernel).at(4).synchronize(); });
+  });
+  const Call last = p.trace.calls.back();
+  p.trace.thread_samples.push_back({start - kUs, 0, kMainThread, before, 0, RunState::Running});
+  for (Nanos time = start + 3 * kMs; time < last.end + 4 * kMs; time += 4 * kMs)
+    p.trace.thread_samples.push_back({time, 0, kMainThread, last.stack, 0, RunState::Running});
+  const auto profile = p.report().profile;
+  CHECK(profile->main.total.host_ns > 0);
+  CHECK(costs_at(profile->main, 2).host_ns == 0);
+}
+
 }  // namespace
 }  // namespace gpudiag::test

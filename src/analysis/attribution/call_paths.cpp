@@ -14,6 +14,8 @@ namespace {
 
 // Up to this much time before a call is spent preparing it. A longer silence may be anything.
 constexpr Nanos kLongestPreparation = 500 * kMicrosecond;
+// A shorter one holds too few samples to share its time out by.
+constexpr Nanos kShortestSampledPhase = 20 * kMillisecond;
 
 /// A cost that no call's stack explains, with the times whose samples can.
 struct Unplaced {
@@ -50,8 +52,12 @@ class Attribution {
     charge_work();
     charge_gaps();
     charge_waits();
-    if (threads_.drivers.empty()) charge_host_by_calls();
-    for (const SampledThread& driver : threads_.drivers) charge_host_by_samples(driver);
+    if (threads_.drivers.empty() ||
+        (!has_exact_samples(trace_) && phase_.time.length() < kShortestSampledPhase)) {
+      charge_host_by_calls();
+    } else {
+      for (const SampledThread& driver : threads_.drivers) charge_host_by_samples(driver);
+    }
     note_delegated_stretches();
     for (const Unplaced* each : {&delegated_, &delegated_waits_, &unseen_waits_}) place(*each);
     for (const auto& [cause, idle] : host_gaps_) place(idle);
@@ -175,7 +181,7 @@ class Attribution {
     Nanos estimate = 0;
     for (const Sighting& seen : driver.sightings) {
       const Nanos time = seen.length() - shares.time_in(seen, waits);
-      shares.add(seen.stack, time);
+      shares.add(seen, time);
       estimate += time;
     }
     if (driver.sightings.empty()) return;
@@ -211,8 +217,7 @@ class Attribution {
     SampleShares shares(trace_);
     for (const SampledThread& driver : threads_.drivers) {
       for (const Sighting& seen : driver.sightings) {
-        if (const Nanos time = shares.time_in(seen, unplaced.when); time > 0)
-          shares.add(seen.stack, time);
+        shares.add(seen, shares.time_in(seen, unplaced.when));
       }
     }
     shares.share_out(unplaced.costs, paths_);

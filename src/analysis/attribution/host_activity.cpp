@@ -8,6 +8,8 @@ namespace {
 
 // Beyond this the samples say more about the time around the stretch than about the stretch.
 constexpr double kWidestBracket = 4;
+// A share that could be off by more tells neither that a thread ran nor that it slept.
+constexpr double kMostDoubt = 0.2;
 
 // A batch is uploaded among the first launches of its step, and a result downloaded among the last.
 constexpr Index kTransferWithin = 4;
@@ -20,6 +22,16 @@ std::span<const ThreadSample> samples_of(const Timeline& timeline, ThreadId thre
         [](const ThreadSample& sample) { return std::pair(sample.thread, sample.time); });
   };
   return {first_from(stretch.start), first_from(std::max(stretch.start, stretch.end))};
+}
+
+/// The part of `time` that follows a thread's last call.
+Nanos time_since_own_call(const Timeline& timeline, ThreadId thread, Interval time) {
+  for (Index next = timeline.step_at(time.end); next > 0; --next) {
+    const Step& step = timeline.steps[next - 1];
+    if (step.end < time.start) break;
+    if (step.call->thread == thread) return std::max<Nanos>(0, time.end - step.end);
+  }
+  return time.length();
 }
 
 }  // namespace
@@ -35,9 +47,15 @@ std::optional<double> cpu_share(const Timeline& timeline, ThreadId thread, Inter
     if (sample.time < stretch.end) continue;
     const Nanos bracket = before != nullptr ? sample.time - before->time : kMaxTime;
     if (bracket > reach) break;
-    // Around the stretch the thread was making calls, and so running.
+    // Around the stretch the thread was making calls, and so running, unless another had its turn.
     const Nanos running = sample.cpu_time - before->cpu_time - (bracket - stretch.length());
-    return std::clamp(ratio(running, stretch.length()), 0.0, 1.0);
+    const Nanos perhaps_asleep =
+        time_since_own_call(timeline, thread, {before->time, stretch.start});
+    const auto share_of = [&](Nanos time) {
+      return std::clamp(ratio(time, stretch.length()), 0.0, 1.0);
+    };
+    if (share_of(running + perhaps_asleep) - share_of(running) > kMostDoubt) break;
+    return share_of(running);
   }
   return std::nullopt;
 }
