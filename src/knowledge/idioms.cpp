@@ -24,6 +24,10 @@ bool uses_thrust(std::string_view line) { return Name(line).mentions({"thrust::"
 
 bool counts_mask(std::string_view kernel) { return Name(kernel).mentions({"nonzeroop"}); }
 
+bool lists_mask(std::string_view kernel) {
+  return Name(kernel).mentions({"devicecompactinit", "deviceselectsweep", "write_indices"});
+}
+
 bool is_in_text_generation(const Trace& trace, StackId stack) {
   return any_frame(trace, stack, [&](const Frame& frame) {
     return trace.strings[frame.file].ends_with("transformers/generation/utils.py");

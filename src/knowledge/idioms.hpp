@@ -25,6 +25,8 @@ bool uses_thrust(std::string_view line);
 
 /// Whether a kernel counts a mask's entries, which PyTorch then reads to size its result.
 bool counts_mask(std::string_view kernel);
+/// Whether a kernel is one of those that then list the entries' indices.
+bool lists_mask(std::string_view kernel);
 
 /// Whether a stack is inside a library's loop over tokens, or inside a cache of fixed size.
 bool is_in_text_generation(const Trace& trace, StackId stack);

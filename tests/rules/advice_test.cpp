@@ -276,6 +276,16 @@ TEST_CASE("allocation-churn advises an allocator only for Thrust") {
   CHECK_FALSE(says(finding_with("cudaFree(scratch);"), "caching allocator"));
 }
 
+TEST_CASE("allocation-churn points at the allocation only if a destructor frees") {
+  const auto line_with = [](std::string_view text) {
+    Program p;
+    p.repeat(30, [&] { p.at(4).allocate().launch("sort", 50 * kUs).at(6).reading(text).free(); });
+    return headline(p, "allocation-churn").location.value().line;
+  };
+  CHECK(line_with("}") == 4);
+  CHECK(line_with("cudaFree(scratch);") == 6);
+}
+
 TEST_CASE("launch-bound advises jax.jit only for what is not jitted") {
   Program p;
   const auto kernel = [&] { dispatch(p, "loop_add_fusion"); };

@@ -75,6 +75,14 @@ double slowdown_since_first_free(const Context& context) {
   return slowdown >= kLeastSlowdown ? slowdown : 1;
 }
 
+/// A pool allocates only because something made it free. But a destructor has no line of its own.
+std::optional<Location> line_to_change(const LineVotes& free_lines,
+                                       const LineVotes& allocation_lines) {
+  const std::optional<Location> line = free_lines.winner();
+  const bool ends_scope = line && line->text.starts_with('}');
+  return ends_scope ? allocation_lines.winner().value_or(*line) : line;
+}
+
 Findings check(const Context& context) {
   const auto churns = [&](const Step& step) {
     return manages_memory(step.kind) && !context.in_setup(step);
@@ -85,7 +93,8 @@ Findings check(const Context& context) {
   Nanos freeing = 0;
   Nanos waiting = 0;
   Nanos pinned = 0;
-  LineVotes lines(context.timeline);
+  LineVotes free_lines(context.timeline);
+  LineVotes allocation_lines(context.timeline);
   for (const Step& step : context.steps()) {
     if (!churns(step)) continue;
     ++(frees(step) ? releases : allocations);
@@ -93,8 +102,7 @@ Findings check(const Context& context) {
     waiting += step.wait;
     if (step.kind == CallKind::HostAllocate || step.kind == CallKind::HostFree)
       pinned += step.length() - step.wait;
-    // A pool allocates only because something made it free.
-    if (frees(step)) lines.add(step);
+    (frees(step) ? free_lines : allocation_lines).add(step);
   }
   if (std::min(allocations, releases) < kRecurring || context.phase.iterations.empty()) return {};
 
@@ -112,7 +120,7 @@ Findings check(const Context& context) {
           format_time(allocating / allocations), format_time(freeing / releases),
           format_time(waiting / releases)),
       .fix = std::string(mostly_pinned ? kPinnedFix : context.in_framework(kDeviceFix)),
-      .location = lines.winner(),
+      .location = line_to_change(free_lines, allocation_lines),
       .evidence = {{"allocations", allocations},
                    {"frees", releases},
                    {"allocate_ns", allocating},

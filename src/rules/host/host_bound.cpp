@@ -51,6 +51,7 @@ constexpr Advice kComputeOnGpu{
 struct Cure {
   std::string title = "The GPU waits for other work on the host";
   std::string fix;
+  bool spares_upload = false;
 };
 
 std::string what_ran(const HostStalls& stalls) {
@@ -138,7 +139,8 @@ Cure cure_for(const Context& context, const HostStalls& stalls) {
     return {"The GPU waits while JAX uploads a host array",
             "If this array does not change, as with weights loaded into NumPy, upload it once with "
             "jax.device_put and pass the result. Otherwise put the next batch on the device while "
-            "this one is computed."};
+            "this one is computed.",
+            true};
   }
   if (stalls.blocked()) {
     return {.fix = stalls.spots.empty()
@@ -169,6 +171,15 @@ void tell_of_other_threads(const Context& context, const HostStalls& stalls, con
                       "they hold the GIL, and each operator waits for it.";
 }
 
+Edit edit_for(const Context& context, const HostStalls& stalls, const Cure& cure) {
+  return [&, shorten = without_stalls(context, stalls)](const Step& step, StepPlan& plan) {
+    shorten(step, plan);
+    if (cure.spares_upload && step.launches() &&
+        is_batch_upload(*context.timeline.work[step.work].op))
+      plan.remove();
+  };
+}
+
 Findings check(const Context& context) {
   const HostStalls stalls = find_stalls(context, IdleCause::Host);
   if (std::ssize(stalls.all) < kRecurring) return {};
@@ -192,7 +203,7 @@ Findings check(const Context& context) {
     tell_of_other_threads(context, stalls, claim, finding);
   if (stalls.cpu_share)
     finding.evidence.push_back({"host", stalls.blocked() ? "blocked" : "computing"});
-  if (!context.weigh(finding, context.idle_share(IdleCause::Host), without_stalls(context, stalls)))
+  if (!context.weigh(finding, context.idle_share(IdleCause::Host), edit_for(context, stalls, cure)))
     return {};
   reconcile_saving(finding, context.share(idle));
   if (context.trace.rank && stalls.blocked()) {

@@ -1,8 +1,8 @@
+#include <map>
 #include <set>
+
 #include "analysis/timeline/transfers.hpp"
-#include "knowledge/idioms.hpp"
-#include "knowledge/name_cache.hpp"
-#include "rules/rule.hpp"
+#include "rules/host/mask_searches.hpp"
 
 namespace gpudiag::checks {
 namespace {
@@ -97,9 +97,13 @@ std::vector<bool> loop_syncs(const Context& context) {
   return syncs;
 }
 
-Edit without_syncs(const Context& context, const std::vector<bool>& syncs) {
+Edit without_syncs(const Context& context, const std::vector<bool>& syncs,
+                   const MaskSearches& masks) {
   return [&](const Step& step, StepPlan& plan) {
-    if (!syncs[context.timeline.index_of(step) - context.phase.steps.first]) return;
+    const Index index = context.timeline.index_of(step);
+    // With fixed shapes, nothing searches the mask.
+    if (masks.holds(index)) plan = {};
+    if (!syncs[index - context.phase.steps.first]) return;
     plan.blocks = false;
     if (profile_of(context.framework).hands_over_readbacks) plan.think = 0;
     if (!step.launches() || is_small_transfer(*context.timeline.work[step.work].op)) plan.remove();
@@ -109,18 +113,18 @@ Edit without_syncs(const Context& context, const std::vector<bool>& syncs) {
 /// Tells what the program wrote that made it wait.
 class WaitKinds {
  public:
-  explicit WaitKinds(const Context& context)
-      : timeline_(context.timeline), counts_mask_(context.trace.strings, counts_mask) {
+  WaitKinds(const Context& context, const MaskSearches& masks)
+      : timeline_(context.timeline), masks_(masks) {
     for (const Index step : before_timer_reads(context))
       for_timers_.insert(timeline_.steps[step].call->stack);
     for_timers_.erase(0);
   }
 
-  Wait of(const Step& step) {
+  Wait of(const Step& step) const {
     const Index index = timeline_.index_of(step);
     const OpShape* transfer = transfer_of(timeline_, step);
     if (transfer != nullptr && transfer->direction == CopyDirection::Upload) return Wait::Upload;
-    if (transfer != nullptr) return follows_count(index) ? Wait::Mask : Wait::Download;
+    if (transfer != nullptr) return masks_.holds(index) ? Wait::Mask : Wait::Download;
     // JAX waits for a value before it starts the download.
     if (step.inferred && precedes_download(index)) return Wait::Download;
     return for_timers_.contains(step.call->stack) ? Wait::ForTimer : Wait::Explicit;
@@ -129,19 +133,6 @@ class WaitKinds {
  private:
   // The calls of one operator around its download.
   static constexpr Index kNearby = 8;
-  // A large mask is counted by two kernels, and only the first is named for it.
-  static constexpr int kCountingKernels = 2;
-
-  bool follows_count(Index index) {
-    int kernels = 0;
-    for (Index back = 1; back <= std::min(index, kNearby) && kernels < kCountingKernels; ++back) {
-      const Step& step = timeline_.steps[index - back];
-      if (step.kind != CallKind::KernelLaunch || !step.launches()) continue;
-      if (counts_mask_(timeline_.work[step.work].op->name)) return true;
-      ++kernels;
-    }
-    return false;
-  }
 
   bool precedes_download(Index index) const {
     for (Index i = index + 1; i < timeline_.steps.size() && i - index <= kNearby; ++i) {
@@ -153,7 +144,7 @@ class WaitKinds {
   }
 
   const Timeline& timeline_;
-  NameCache<bool> counts_mask_;
+  const MaskSearches& masks_;
   std::set<StackId> for_timers_;
 };
 
@@ -183,7 +174,8 @@ void tell_of(Wait kind, const Context& context, Finding& finding) {
 Findings check(const Context& context) {
   const Timeline& timeline = context.timeline;
   const std::vector<bool> syncs = loop_syncs(context);
-  WaitKinds kinds(context);
+  const MaskSearches masks(context);
+  const WaitKinds kinds(context, masks);
   std::map<Wait, Nanos> waits_by_kind;
   std::map<Wait, LineVotes> lines;
   std::int64_t count = 0;
@@ -219,7 +211,7 @@ Findings check(const Context& context) {
       .focus = context.focus_on(IdleCause::Synchronizing)};
   tell_of(kind, context, finding);
   const bool worth_it = context.weigh(finding, context.idle_share(IdleCause::Synchronizing),
-                                      without_syncs(context, syncs));
+                                      without_syncs(context, syncs, masks));
   if (!worth_it) return {};
   reconcile_saving(finding, context.share(idle));
   return one_finding(std::move(finding), context.claim_gaps(IdleCause::Synchronizing));

@@ -103,14 +103,39 @@ struct Remainder {
   bool reachable = false;
 };
 
+/// Bytes that the program declares for work with little arithmetic.
+std::vector<DeclaredWork> declared_streaming(const Context& context) {
+  double flops = 0;
+  for (const DeclaredWork& work : declared_work(context.timeline, context.phase.steps, "flops"))
+    flops += work.amount;
+  std::vector<DeclaredWork> declared =
+      declared_work(context.timeline, context.phase.steps, "bytes");
+  std::erase_if(declared, [&](const DeclaredWork& work) {
+    return ratio(flops, work.amount) >= kHighIntensity;
+  });
+  return declared;
+}
+
+/// Kernels whose instructions mostly work out addresses, which contiguous data makes needless.
+std::set<StringId> indexing_kernels(const Context& context) {
+  std::set<StringId> names;
+  for (const KernelGroup& group : context.kernels.all()) {
+    if (group.traits.general_elementwise) names.insert(group.first->op->name);
+  }
+  for (const DeclaredWork& declared : declared_streaming(context))
+    names.insert(declared.longest->op->name);
+  return names;
+}
+
 Remainder remainder_of(const Timeline& timeline, const std::optional<Bandwidth>& copy,
-                       const Work& work, const KernelCounters& counters) {
+                       const Work& work, const KernelCounters& counters, bool only_indexes) {
   const double useful = loads_of(counters).most_bytes() + stores_of(counters).most_bytes();
   const auto dram = static_cast<double>(counters.dram_bytes);
   const double moving =
       copy ? ratio(std::min(useful, dram) / copy->bytes_per_second * kSecond, work.length()) : 0;
   const double computing = counters.compute_permille / 1000.0;
-  return {.share = std::min(1.0, std::max({moving, computing, 1 - wasted_share(counters)})),
+  return {.share = std::min(
+              1.0, std::max({moving, only_indexes ? 0 : computing, 1 - wasted_share(counters)})),
           .reachable = worse_traffic(counters).bytes > 0 && moving > 0 && computing > 0 &&
                        dram >= kStreamedShare * useful &&
                        work.op->blocks >= timeline.device.sm_count};
@@ -160,12 +185,14 @@ std::optional<Finding> by_counters(const Context& context, const CountedLaunches
   if (context.trace.kernel_counters.empty()) return std::nullopt;
   const Timeline& timeline = context.timeline;
   const std::optional<Bandwidth> copy = copy_bandwidth(timeline);
+  const std::set<StringId> indexing = indexing_kernels(context);
   const auto remainder = [&](const Work& work) {
     const KernelCounters* counters = counted.find(work);
     const bool strided = counters != nullptr && work.length() >= kShortestKernel &&
                          access_of(*counters) == Access::Strided &&
                          !has_other_fault(*counters, timeline.device);
-    return strided ? remainder_of(timeline, copy, work, *counters) : Remainder();
+    return strided ? remainder_of(timeline, copy, work, *counters, indexing.contains(work.op->name))
+                   : Remainder();
   };
   struct Loss {
     Nanos time = 0;
@@ -244,17 +271,13 @@ std::optional<Finding> by_recorded_strides(const Context& context, const Counted
 std::optional<Finding> by_declared_bytes(const Context& context, const CountedLaunches& counted) {
   const Timeline& timeline = context.timeline;
   const std::optional<Bandwidth> copy = copy_bandwidth(timeline);
-  double flops = 0;
-  for (const DeclaredWork& work : declared_work(timeline, context.phase.steps, "flops"))
-    flops += work.amount;
-  for (const DeclaredWork& declared : declared_work(timeline, context.phase.steps, "bytes")) {
+  for (const DeclaredWork& declared : declared_streaming(context)) {
     const Work& work = *declared.longest;
     if (counted.settles(work)) continue;
     const double achieved = ratio(declared.amount, declared.gpu_time) * kSecond;
     // Too few blocks explain a low bandwidth by themselves.
     const bool streams = work.is_kernel() && work.length() >= kShortestKernel &&
-                         work.op->blocks >= timeline.device.sm_count &&
-                         ratio(flops, declared.amount) < kHighIntensity;
+                         work.op->blocks >= timeline.device.sm_count;
     if (!copy || !streams || achieved >= kPoorBandwidth * copy->bytes_per_second) continue;
     const double reached = achieved / copy->bytes_per_second;
     Finding finding = about(context, work, scaled(declared.gpu_time, 1 - reached));
