@@ -1,19 +1,17 @@
-"""A recurrent network is trained one cell at a time. Cure: the fused layer."""
+"""A recurrent network is trained one cell at a time."""
 
-import sys
 import time
 
 import torch
 
-fixed = "--fixed" in sys.argv
-model = (torch.nn.LSTM if fixed else torch.nn.LSTMCell)(64, 64).cuda()
+model = torch.nn.LSTMCell(64, 64).cuda()
 optimizer = torch.optim.Adam(model.parameters())
 sequence = torch.rand(60, 16, 64, device="cuda")
 
 
 def step():
     state = None
-    for sample in [sequence] if fixed else sequence:
+    for sample in sequence:
         state = model(sample, state)  # expect: launch-bound
     optimizer.zero_grad()
     loss = state[0].square().mean()

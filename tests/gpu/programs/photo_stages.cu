@@ -1,5 +1,7 @@
-// Develops a photograph with one kernel for each adjustment. Cure, with --fixed: one kernel for
-// all. Advice: in one kernel gpudiag: --counters
+// Develops a photograph with one kernel for each adjustment.
+// Cure, with --fixed: one kernel for all.
+// Advice: in one kernel
+// gpudiag: --counters
 
 #include <vector>
 

@@ -18,14 +18,14 @@ class Stopwatch:
     def __exit__(self, *_):
         if fixed:
             torch.cuda.synchronize()
-        self.laps.append((datetime.now() - self.began).total_seconds())  # expect: unsynced-timer
+        self.laps.append((datetime.now() - self.began).total_seconds())
 
 
 a = torch.randn(4096, 4096, device="cuda")
 (a @ a)[0].cpu()
 model_laps, copy_laps = [], []
 for _ in range(30):
-    with Stopwatch(model_laps):
+    with Stopwatch(model_laps):  # expect: unsynced-timer
         b = a @ a @ a
     with Stopwatch(copy_laps):
         b[0].cpu()
