@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "trace/trace.hpp"
+#include "trace/user_code.hpp"
 
 namespace gpudiag {
 
@@ -27,6 +28,13 @@ inline bool is_backward(const Trace& trace, StackId stack) {
     if (trace.frames[stack].kind == FrameKind::Backward) return true;
   }
   return false;
+}
+
+/// Whether a library such as timeit read the clock here, around code that it was given.
+inline bool is_harness_read(const Trace& trace, StackId stack) {
+  const Frame& frame = trace.frames[stack];
+  return !frame.user_code &&
+         is_timing_harness(trace.strings[frame.file], trace.strings[frame.function]);
 }
 
 }  // namespace gpudiag

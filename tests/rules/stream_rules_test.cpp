@@ -147,5 +147,17 @@ TEST_CASE("serial-copies predicts a pipeline, and stays quiet on one") {
   }
 }
 
+TEST_CASE("a GPU that is busy copying is shown at a copy, even if a kernel is longer than each") {
+  Program p;
+  p.repeat(20, [&] {
+    p.at(3).copy(CopyDirection::Upload, 50'000'000, HostMemory::Pinned);
+    p.at(4).launch("invert", 1200 * kUs);
+    p.at(5).copy(CopyDirection::Download, 40'000'000, HostMemory::Pinned);
+  });
+  const Finding finding = finding_of(p.report(), "gpu-bound");
+  CHECK(finding.title == "The GPU is busy copying");
+  CHECK(finding.location.value().line == 3);
+}
+
 }  // namespace
 }  // namespace gpudiag::test

@@ -14,8 +14,8 @@ namespace {
 
 // Up to this much time before a call is spent preparing it. A longer silence may be anything.
 constexpr Nanos kLongestPreparation = 500 * kMicrosecond;
-// A shorter one holds too few samples to share its time out by.
-constexpr Nanos kShortestSampledPhase = 20 * kMillisecond;
+// Less host time holds too few samples to share it out by.
+constexpr Nanos kLeastSampledTime = 20 * kMillisecond;
 
 /// A cost that no call's stack explains, with the times whose samples can.
 struct Unplaced {
@@ -52,11 +52,10 @@ class Attribution {
     charge_work();
     charge_gaps();
     charge_waits();
-    if (threads_.drivers.empty() ||
-        (!has_exact_samples(trace_) && phase_.time.length() < kShortestSampledPhase)) {
-      charge_host_by_calls();
-    } else {
+    if (has_samples_of_host()) {
       for (const SampledThread& driver : threads_.drivers) charge_host_by_samples(driver);
+    } else {
+      charge_host_by_calls();
     }
     note_delegated_stretches();
     for (const Unplaced* each : {&delegated_, &delegated_waits_, &unseen_waits_}) place(*each);
@@ -175,13 +174,20 @@ class Attribution {
     }
   }
 
+  bool has_samples_of_host() const {
+    if (has_exact_samples(trace_)) return !threads_.drivers.empty();
+    return std::ranges::any_of(waits_, [&](const auto& of_thread) {
+      return phase_.time.length() - total_length(of_thread.second) >= kLeastSampledTime;
+    });
+  }
+
   void charge_host_by_samples(const SampledThread& driver) {
     const std::vector<Interval>& waits = waits_[driver.id];
     SampleShares shares(trace_);
     Nanos estimate = 0;
     for (const Sighting& seen : driver.sightings) {
       const Nanos time = seen.length() - shares.time_in(seen, waits);
-      shares.add(seen, time);
+      shares.add(seen.stack, time);
       estimate += time;
     }
     if (driver.sightings.empty()) return;
@@ -217,7 +223,8 @@ class Attribution {
     SampleShares shares(trace_);
     for (const SampledThread& driver : threads_.drivers) {
       for (const Sighting& seen : driver.sightings) {
-        shares.add(seen, shares.time_in(seen, unplaced.when));
+        if (const Nanos time = shares.time_in(seen, unplaced.when); time > 0)
+          shares.add(seen.stack, time);
       }
     }
     shares.share_out(unplaced.costs, paths_);

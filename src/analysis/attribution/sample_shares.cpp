@@ -11,19 +11,14 @@ constexpr Nanos kLongestLook = 6 * kMillisecond;
 
 }  // namespace
 
-bool SampleShares::is_one_look(const Sighting& seen) const {
-  return !exact_ && seen.length() <= kLongestLook;
-}
-
 Nanos SampleShares::time_in(const Sighting& seen, const std::vector<Interval>& stretches) const {
-  if (!is_one_look(seen)) return covered(stretches, seen);
+  if (exact_ || seen.length() > kLongestLook) return covered(stretches, seen);
   // Only the moment of the look is known. The thread may have moved on right after it.
   return covered(stretches, {seen.start, seen.start + 1}) * seen.length();
 }
 
-void SampleShares::add(const Sighting& seen, Nanos time) {
-  const bool outdated = seen.began_earlier && is_one_look(seen);
-  if (time > 0 && !outdated) times_[seen.stack] = std::min(times_[seen.stack] + time, kMaxTime);
+void SampleShares::add(StackId stack, Nanos time) {
+  if (time > 0) times_[stack] = std::min(times_[stack] + time, kMaxTime);
 }
 
 void SampleShares::share_out(const Costs& total, std::vector<Costs>& paths) const {

@@ -21,7 +21,7 @@ class SampleShares {
   /// How much of a sighting's time speaks for `stretches`, which are sorted and do not overlap.
   Nanos time_in(const Sighting& seen, const std::vector<Interval>& stretches) const;
 
-  void add(const Sighting& seen, Nanos time);
+  void add(StackId stack, Nanos time);
   bool empty() const { return times_.empty(); }
 
   /// Adds all of `total` to `paths`, which has an entry for each stack. Without samples it goes to
@@ -29,8 +29,6 @@ class SampleShares {
   void share_out(const Costs& total, std::vector<Costs>& paths) const;
 
  private:
-  bool is_one_look(const Sighting& seen) const;
-
   bool exact_;
   std::map<StackId, Nanos> times_;
 };

@@ -22,8 +22,7 @@ std::vector<SampledThread> sampled_threads(const Timeline& timeline, Interval wi
       const Interval time{std::max(sample.time, window.start),
                           std::min(samples[i + 1]->time, window.end)};
       if (time.length() > 0)
-        thread.sightings.push_back(
-            {time, sample.stack, sample.state, sample.collecting, sample.time < window.start});
+        thread.sightings.push_back({time, sample.stack, sample.state, sample.collecting});
     }
     if (!thread.sightings.empty()) threads.push_back(std::move(thread));
   }

@@ -11,7 +11,6 @@ struct Sighting : Interval {
   StackId stack = 0;
   RunState state = RunState::Unknown;
   bool collecting = false;
-  bool began_earlier = false;  ///< The sample was taken before the window.
 
   bool is_runnable() const {
     return state == RunState::Running || state == RunState::WaitingForCore;

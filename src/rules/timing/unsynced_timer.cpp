@@ -2,6 +2,7 @@
 #include "analysis/timeline/work_name.hpp"
 #include "knowledge/cards.hpp"
 #include "rules/timing/timer_findings.hpp"
+#include "trace/stacks.hpp"
 
 namespace gpudiag::checks {
 namespace {
@@ -14,6 +15,16 @@ constexpr Advice kFix{
         "the second.",
     .cupy =
         "Call cupy.cuda.Device().synchronize() before both reads, or use "
+        "cupyx.profiler.benchmark."};
+
+// The reads of timeit, pytest-benchmark and %time are not the user's to change.
+constexpr Advice kHarnessFix{
+    .cuda = "End the timed code with a call that synchronizes the device.",
+    .pytorch =
+        "End the timed code with torch.cuda.synchronize(), or time it with torch.utils.benchmark.",
+    .jax = "End the timed code with jax.block_until_ready() on its result.",
+    .cupy =
+        "End the timed code with cupy.cuda.Device().synchronize(), or use "
         "cupyx.profiler.benchmark."};
 
 constexpr Advice kStreamFix{
@@ -98,7 +109,8 @@ std::optional<Candidate> judge(const Context& context, const AuditedTimer& timer
           fmt::format("A launch returns at once, and the GPU does the work later. The timer "
                       "measured how long it took to queue {}.",
                       count_of(example.launches, "launch")),
-      .fix = std::string(context.in_framework(kFix)),
+      .fix = std::string(context.in_framework(
+          is_harness_read(context.trace, example.pair->close) ? kHarnessFix : kFix)),
       .location = locate(context.trace, example.pair->close, example.pair->close_depth),
       .opening_location = locate(context.trace, example.pair->open, example.pair->open_depth),
       .evidence = {{"claimed_ns", claimed},

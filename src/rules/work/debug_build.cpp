@@ -20,12 +20,16 @@ constexpr std::string_view kFixInNumba =
     "Drop debug=True and opt=False from @cuda.jit, which are Numba's -G; lineinfo=True keeps the "
     "source lines at no cost.";
 
+// A debug build runs up to a hundred times as long.
+constexpr double kLeastShareLeft = 0.01;
+
 }  // namespace
 
 Findings check_debug_build(const Context& context) {
   SlowKernels slow(context);
   for (const KernelGroup& group : context.kernels.all()) {
-    if (group.code != nullptr && group.code->build == Build::Debug) slow.add(group, 0);
+    if (group.code != nullptr && group.code->build == Build::Debug)
+      slow.add(group, kLeastShareLeft);
   }
   if (slow.empty()) return {};
   const KernelGroup& worst = slow.worst();

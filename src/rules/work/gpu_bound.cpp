@@ -187,6 +187,10 @@ Findings check(const Context& context) {
       .focus = context.focus_midway()};
   if (2 * account.copies > working) {
     finding.title = "The GPU is busy copying";
+    const auto copy = std::ranges::find_if(
+        context.totals, [](const WorkTotal& total) { return !total.longest->is_kernel(); });
+    if (copy != context.totals.end())
+      finding.location = launch_line(context.timeline, *copy->longest);
     finding.fix = "Move fewer bytes, and keep on the GPU whatever is used again.";
   }
   if (const double share = context.share(account.communication); share >= kWorthAWarning) {
@@ -200,7 +204,7 @@ Findings check(const Context& context) {
   std::string headline =
       clears ? "The GPU is busy, and its main kernels run about as fast as the card can."
              : fmt::format("The GPU is busy, {} of it in {}{}. {}", format_share(kernels[0].share),
-                           as_code(kernels[0].name), in_brackets(finding.location),
+                           as_code(kernels[0].name), in_brackets(kernels[0].location),
                            next_step(context, kernels[0], unjudged));
   return {{.finding = std::move(finding),
            .depth = Depth::Symptom,

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "source/timers/reads_in_order.hpp"
-#include "trace/user_code.hpp"
 
 namespace gpudiag {
 namespace {
@@ -30,12 +29,6 @@ const Frame* user_of(const Trace& trace, StackId stack) {
 }
 
 }  // namespace
-
-bool is_harness_read(const Trace& trace, StackId stack) {
-  const Frame& frame = trace.frames[stack];
-  return !frame.user_code &&
-         is_timing_harness(trace.strings[frame.file], trace.strings[frame.function]);
-}
 
 void pair_harness_reads(Trace& trace, std::span<const StackId> stacks) {
   std::map<StackId, const Frame*> users;

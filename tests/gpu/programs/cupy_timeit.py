@@ -1,4 +1,4 @@
-"""timeit around CuPy calls that only queue their work. Cure: synchronize in the statement."""
+"""timeit around CuPy calls that only queue their work. Advice: End the timed code"""
 
 import sys
 import timeit
