@@ -115,5 +115,22 @@ TEST_CASE("no two findings own the same time") {
   CHECK(owned <= report.devices[0].span_ns - report.devices[0].busy_ns);
 }
 
+TEST_CASE("a gap inside a graph is no sign of another process while its launch goes on") {
+  const auto suspects_sharing = [](bool still_launching) {
+    Program p;
+    p.repeat(20, [&] {
+      p.replay_nodes({{"first", kMs}, {"second", 4 * kMs}});
+      p.trace.ops.back().start += 3 * kMs;
+      if (still_launching) p.trace.calls.back().end += 4 * kMs;
+      p.compute(4 * kMs).synchronize();
+    });
+    return std::ranges::any_of(p.report().warnings, [](const std::string& warning) {
+      return warning.find("Another") != std::string::npos;
+    });
+  };
+  CHECK_FALSE(suspects_sharing(true));
+  CHECK(suspects_sharing(false));
+}
+
 }  // namespace
 }  // namespace gpudiag::test

@@ -44,8 +44,10 @@ class GapJudge {
     const Step& launch = timeline_.steps[work.step];
     const Interval gap = work.gap();
     const Nanos queued_for = work.start - launch.end;
+    // A large graph is handed over in pieces, and the GPU can run out of them.
+    const bool awaits_piece = gap.start < launch.end && gap.length() >= kLongSilence;
     const bool inside_graph =
-        launch.kind == CallKind::GraphLaunch &&
+        launch.kind == CallKind::GraphLaunch && !awaits_piece &&
         std::min(launch.end, timeline_.gpu_time_of(launch).start + 1) <= gap.start;
     if (inside_graph || (queued_for > kLaunchLatency && queued_for > gap.length() * kMostOfGap)) {
       return work.communication ? IdleCause::Communication : IdleCause::Scheduling;

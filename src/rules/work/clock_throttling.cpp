@@ -126,7 +126,7 @@ Candidate describe(const Context& context, const ClockDrop& drop, Nanos fast, Na
                   .evidence = {{"reason", std::string(reason)},
                                {"clock_before_mhz", before},
                                {"clock_after_mhz", after}},
-                  .focus = context.focus_at(throttled[0].time)};
+                  .focus = context.focus_at(throttled[throttled.size() / 2].time)};
   const WorkTotal& heaviest = context.totals[0];
   // A small loss at the power limit is how any busy card works, and no answer to "why so slow?".
   bool leads = reason != "power";
