@@ -75,11 +75,11 @@ class LaneBuilder {
         library_(trace_),
         lanes_{timeline.span} {}
 
-  Lanes build() && {
+  Lanes build(bool with_functions) && {
     add_iterations(Side::Cpu);
     add_timers();
     add_one_time_costs();
-    add_functions();
+    add_samples(with_functions);
     add_threads();
     add_queue();
     add_streams();
@@ -188,10 +188,11 @@ class LaneBuilder {
     add_lane(Side::Cpu, "set-up", std::move(slices));
   }
 
-  void add_functions() {
+  void add_samples(bool with_functions) {
     const HostThreads threads = host_threads(timeline_, timeline_.span);
     add_sampled(threads.busy_workers(), kMostWorkers, "worker", "more worker");
-    add_sampled(threads.drivers, kMostThreads, "functions", "more sampled thread");
+    if (with_functions)
+      add_sampled(threads.drivers, kMostThreads, "functions", "more sampled thread");
   }
 
   void add_sampled(std::span<const SampledThread> threads, std::size_t most,
@@ -422,8 +423,8 @@ KindStyle style_of(Kind kind) {
   return kNames[static_cast<std::size_t>(kind)];
 }
 
-Lanes build_lanes(const Diagnosis& diagnosis, std::size_t device) {
-  return LaneBuilder(*diagnosis.timelines.at(device), diagnosis.report).build();
+Lanes build_lanes(const Diagnosis& diagnosis, std::size_t device, bool with_functions) {
+  return LaneBuilder(*diagnosis.timelines.at(device), diagnosis.report).build(with_functions);
 }
 
 }  // namespace gpudiag::reports::html

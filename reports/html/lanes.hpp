@@ -67,6 +67,6 @@ struct Lanes {
   std::vector<std::string> omissions;  ///< Whole sentences.
 };
 
-Lanes build_lanes(const Diagnosis& diagnosis, std::size_t device);
+Lanes build_lanes(const Diagnosis& diagnosis, std::size_t device, bool with_functions = true);
 
 }  // namespace gpudiag::reports::html

@@ -67,8 +67,14 @@ Html picture_of(const ScenarioRun& run, std::size_t most_bytes) {
       if (id.empty()) continue;
       // Paper gets the first problem and its cure.
       const bool still = panels.size() < 2;
-      panels.push_back({id, tag_of(*each), &*each->diagnosis, each->diagnosis->report.main_device,
-                        views_for(*each, scale), still});
+      // Samples are coarser than a scenario's steps, so their row would contradict the calls.
+      panels.push_back({.id = id,
+                        .tab = tag_of(*each),
+                        .diagnosis = &*each->diagnosis,
+                        .device = each->diagnosis->report.main_device,
+                        .views = views_for(*each, scale),
+                        .still = still,
+                        .with_functions = false});
       if (each == problem) scale = panels.back().views.front().window.length();
     }
   }

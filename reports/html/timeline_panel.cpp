@@ -297,7 +297,7 @@ Html notes_on(const Lanes& all, const Lanes& shipped) {
 }
 
 Html timeline_panel(const TimelinePanel& panel, std::size_t most_bytes) {
-  Lanes all = build_lanes(*panel.diagnosis, panel.device);
+  Lanes all = build_lanes(*panel.diagnosis, panel.device, panel.with_functions);
   Lanes shipped;
   std::string json;
   // Long names that never repeat can make a slice cost ten times the usual.

@@ -14,6 +14,7 @@ struct TimelinePanel {
   std::size_t device = 0;
   std::vector<View> views;
   bool still = false;  ///< Also shown in print and without the script.
+  bool with_functions = true;
 };
 
 /// Panels that the reader switches between. Their data takes about `most_bytes` at most.
