@@ -3,10 +3,14 @@ if(NOT Python3_FOUND)
   return()
 endif()
 
+# The sanitizers are slow, and the faulty programs take the rules furthest.
+if(GPUDIAG_SANITIZE)
+  set(selection --only "^(?!healthy_)[^.]*$")
+endif()
 # Real traces of the programs in this folder, so that their diagnoses are checked without a GPU.
 add_test(NAME recorded_programs COMMAND Python3::Interpreter -B
   "${CMAKE_CURRENT_SOURCE_DIR}/programs_test.py" $<TARGET_FILE:gpudiag>
-  --recorded "${PROJECT_SOURCE_DIR}/tests/fixtures/programs")
+  --recorded "${PROJECT_SOURCE_DIR}/tests/fixtures/programs" ${selection})
 add_test(NAME recorded_lines COMMAND Python3::Interpreter -B
   "${CMAKE_CURRENT_SOURCE_DIR}/lines_test.py" $<TARGET_FILE:gpudiag>
   --recorded "${PROJECT_SOURCE_DIR}/tests/fixtures/programs")
