@@ -105,13 +105,14 @@ bool set_severity(Finding& finding, double observed) {
   return saving >= kWorthAMention;
 }
 
+void explain_larger_saving(Finding& finding, double share, std::string_view reason) {
+  if (finding.predicted_saving.value_or(share) >= share + kClearlyVisible)
+    finding.explanation += fmt::format("\nThe saving is more than that share, because {}.", reason);
+}
+
 void reconcile_saving(Finding& finding, double idle) {
-  const double saving = finding.predicted_saving.value_or(idle);
-  if (saving >= idle + kClearlyVisible) {
-    finding.explanation +=
-        "\nThe saving is more than that share, because the cure also lets the host get further "
-        "ahead of the GPU.";
-  } else if (saving <= idle - kClearlyVisible) {
+  explain_larger_saving(finding, idle, "the cure also lets the host get further ahead of the GPU");
+  if (finding.predicted_saving.value_or(idle) <= idle - kClearlyVisible) {
     finding.explanation +=
         "\nThe saving is less than that share, because a part of it is the cost of tracing, or "
         "other work would then hold the GPU up.";

@@ -66,6 +66,8 @@ bool set_severity(Finding& finding, double observed);
 
 /// Adds why the saving is far from the share of idle time that the finding gives, if it is.
 void reconcile_saving(Finding& finding, double idle);
+/// The half of that for a saving well above `share`, with the rule's own reason.
+void explain_larger_saving(Finding& finding, double share, std::string_view reason);
 
 using Findings = std::vector<Candidate>;
 

@@ -196,11 +196,9 @@ Findings check_recurring(const Context& context) {
           plan.remove();
       });
   if (!worth_it) return {};
-  if (finding.predicted_saving >= context.share(cost.total()) + kClearlyVisible) {
-    finding.explanation +=
-        "\nThe saving is more than that share, because the set-up also allocates and unloads, and "
-        "keeps the host from getting ahead of the GPU.";
-  }
+  explain_larger_saving(finding, context.share(cost.total()),
+                        "the set-up also allocates and unloads, and keeps the host from getting "
+                        "ahead of the GPU");
   // The allocations and trial kernels of a new plan are part of making it.
   const auto is_trial = [&](const Work& work) {
     if (work.step == kNoIndex) return false;
